@@ -1,0 +1,20 @@
+package weir;
+
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+
+/** A session cluster in one JVM: {@code LocalCluster KEY=VALUE...}. Flink has no command for this. */
+public final class LocalCluster {
+    public static void main(String[] args) throws Exception {
+        Configuration settings = new Configuration();
+        for (String setting : args) {
+            String[] keyAndValue = setting.split("=", 2);
+            settings.setString(keyAndValue[0], keyAndValue[1]);
+        }
+        FileSystem.initialize(settings, null);
+        new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(settings).build()).start();
+        Thread.currentThread().join();
+    }
+}

@@ -1,0 +1,1 @@
+"""Weir: deploy a folder of Flink SQL files with Pulumi."""

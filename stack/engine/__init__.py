@@ -1,0 +1,1 @@
+"""Every network and process call: toolchain, planner, Flink and Kubernetes."""

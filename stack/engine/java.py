@@ -1,0 +1,88 @@
+"""Weir's own few Java classes, and the command lines of its local JVMs."""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from stack import versions
+from stack.digest import digest, digest_files
+from stack.engine import toolchain
+from stack.engine.cache import cached_folder
+from stack.engine.process import run
+from stack.engine.progress import step
+
+IMAGES = Path(__file__).parents[2] / "images"
+_SOURCES = IMAGES / "runner" / "src"
+
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+# Flink's start scripts pass these; its serializers reach into the JDK.
+_OPENED = "lang net io nio lang.reflect text time util util.concurrent util.concurrent.atomic"
+
+
+def java_command(classpath: Sequence[Path], scratch: Path, *options: str) -> list[str]:
+    """A JVM that behaves the same on every machine, and keeps its files in `scratch`."""
+    return [
+        str(toolchain.java_home() / "bin" / "java"),
+        "-Dstdout.encoding=UTF-8",
+        "-Dstderr.encoding=UTF-8",
+        "-Duser.timezone=UTC",
+        "-Duser.language=en",
+        "-Duser.country=US",
+        f"-Djava.io.tmpdir={scratch}",
+        *options,
+        "-classpath",
+        os.pathsep.join(map(str, classpath)),
+    ]
+
+
+def flink_command(scratch: Path, *options: str, extra_jars: Sequence[Path] = ()) -> list[str]:
+    """A JVM with the jars of the runner image."""
+    return java_command(
+        [*_flink_classpath(), runner_jar(), *extra_jars],
+        scratch,
+        *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED.split()),
+        f"-Dlog4j.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
+        *options,
+    )
+
+
+@cache
+def runner_jar() -> Path:
+    def compile_into(folder: Path) -> None:
+        tools, classes = toolchain.java_home() / "bin", folder / "classes"
+        classpath = os.pathsep.join(map(str, _flink_classpath()))
+        with step("Compiling the job runner (once)"):
+            run([tools / "javac", "-proc:none", "-cp", classpath, "-d", classes, *_SOURCES.rglob("*.java")])
+            # A fixed date keeps the jar, and so the image, the same on every machine.
+            jar = [tools / "jar", "--create", "--date=2000-01-01T00:00:00Z"]
+            run([*jar, "--file", folder / "weir-runner.jar", "-C", classes, "."])
+
+    return cached_folder(f"runner-{runner_version()}", compile_into) / "weir-runner.jar"
+
+
+@cache
+def runner_version() -> str:
+    """Changes with anything that the runner image or the planner is made of."""
+    return digest([versions.FLINK, versions.CONNECTORS, digest_files(_SOURCES)])
+
+
+@cache
+def flink_options() -> dict[str, Any]:
+    """Every configuration key that this Flink knows, as its own classes declare them."""
+
+    def list_into(folder: Path) -> None:
+        jars = (toolchain.flink_distribution() / "lib").glob("flink-*.jar")
+        run([*flink_command(folder, *QUICK_START), "weir.ListOptions", folder / "options.json", *jars])
+
+    folder = cached_folder(f"options-{runner_version()}", list_into)
+    options: dict[str, Any] = json.loads((folder / "options.json").read_bytes())
+    return options
+
+
+def _flink_classpath() -> list[Path]:
+    # Like Flink's scripts, put flink-dist last.
+    jars = [*(toolchain.flink_distribution() / "lib").iterdir(), *toolchain.connector_jars().iterdir()]
+    return sorted(jars, key=lambda jar: (jar.name.startswith("flink-dist"), jar.name))

@@ -1,0 +1,114 @@
+"""Child processes that never outlive Weir."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Self
+
+from stack.errors import WeirError, refusal
+
+LOOPBACK = "127.0.0.1"
+_LIFELINE = Path(__file__).with_name("lifeline.py")
+_LOG_LINES_SHOWN = 20
+
+Command = Sequence[str | Path]
+
+
+class Process:
+    """A running command. Its output goes to `log`, or only its stderr where `stdout` is given."""
+
+    def __init__(
+        self,
+        name: str,
+        command: Command,
+        log: Path,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        stdout: IO[bytes] | int | None = None,
+    ) -> None:
+        self.name = name
+        self.log = log
+        with log.open("ab") as output:
+            self._lifeline = subprocess.Popen(
+                [sys.executable, "-I", "-S", _LIFELINE, *command],
+                stdin=subprocess.PIPE,
+                stdout=output if stdout is None else stdout,
+                stderr=output,
+                env={**os.environ, **(env or {})},
+                cwd=cwd,
+                # Ctrl-C reaches Weir alone, which then stops its children in order.
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        assert self._lifeline.stdin
+        self._lifeline.stdin.close()
+        self._lifeline.wait()
+
+    def wait(self, timeout: float | None = None) -> int:
+        return self._lifeline.wait(timeout)
+
+    def check_alive(self) -> None:
+        if (status := self._lifeline.poll()) is not None:
+            raise self.failure(f"stopped with status {status}")
+
+    def wait_until(self, ready: Callable[[], bool], timeout: float = 180) -> None:
+        deadline = time.monotonic() + timeout
+        while not ready():
+            self.check_alive()
+            if time.monotonic() > deadline:
+                raise self.failure(f"was not ready after {timeout:.0f} s")
+            time.sleep(0.05)
+
+    def failure(self, what: str, hint: str = "") -> WeirError:
+        last_lines = self.log.read_text("utf-8", "replace").splitlines()[-_LOG_LINES_SHOWN:]
+        return refusal("\n    ".join([f"{self.name} {what}", *last_lines]), hint)
+
+
+def run(
+    command: Command,
+    *,
+    hint: str = "",
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float = 3600,
+) -> str:
+    """Run a command to its end and return its output. A failure carries the command, status and output."""
+    name = shlex.join(map(str, command))
+    with (
+        tempfile.TemporaryDirectory(prefix="weir-") as scratch,
+        Process(name, command, Path(scratch, "output"), env=env, cwd=cwd) as process,
+    ):
+        try:
+            status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise process.failure(f"did not end within {timeout:.0f} s", hint) from None
+        if status:
+            raise process.failure(f"failed with status {status}", hint)
+        return process.log.read_text("utf-8", "replace")
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

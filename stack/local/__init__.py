@@ -1,0 +1,1 @@
+"""The embedded environment: Kafka, Apicurio and Flink as local processes."""

@@ -1,0 +1,1 @@
+"""Read, bind and compare compiled plans."""

@@ -1,0 +1,29 @@
+"""Every pinned version. The planner, the embedded environment and the images all read this list."""
+
+JAVA = "21.0.10"
+MAVEN = "3.9.16"
+MAVEN_DEPENDENCY_PLUGIN = "3.8.1"
+
+FLINK = "2.2.1"
+FLINK_API = "v2_2"
+FLINK_IMAGE = f"flink:{FLINK}-scala_2.12-java21"
+FLINK_GATEWAY = f"org.apache.flink:flink-sql-gateway:{FLINK}"
+CONNECTORS = (
+    "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
+    # The thin flink-avro-confluent-registry needs jars that Maven Central does not carry.
+    "org.apache.flink:flink-sql-avro-confluent-registry:2.2.0",
+)
+
+FLINK_OPERATOR = "1.16.1"
+# Each release has its own repository, and only the archive keeps the superseded ones.
+FLINK_OPERATOR_REPOSITORY = "https://archive.apache.org/dist/flink/flink-kubernetes-operator-{version}/"
+
+KAFKA = "4.3.1"
+KAFKA_LOGGING = "org.slf4j:slf4j-simple:1.7.36"
+STRIMZI = "1.2.0"
+STRIMZI_CHART = "oci://quay.io/strimzi-helm/strimzi-kafka-operator"
+
+APICURIO = "3.3.3"
+APICURIO_IMAGE = f"quay.io/apicurio/apicurio-registry:{APICURIO}"
+
+PYTHON_IMAGE = "python:3.13-slim"
