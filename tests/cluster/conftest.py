@@ -1,0 +1,57 @@
+"""Fixtures for the tests that run on a real cluster, which `tests.cluster.harness` provides."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator, Mapping
+from typing import Any
+
+import pytest
+
+from tests.cluster.harness import diagnosis
+from tests.cluster.harness.broker import Broker
+from tests.cluster.harness.cluster import Cluster
+from tests.cluster.harness.commands import HarnessError
+from tests.cluster.harness.project import Project
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cluster() -> Cluster:
+    try:
+        return Cluster.from_environment()
+    except HarnessError as error:
+        reason = str(error)
+    pytest.fail(reason, pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def broker(cluster: Cluster) -> Iterator[Broker]:
+    """One broker for all tests, so each test needs topics of its own."""
+    broker = Broker(cluster)
+    # A killed run on a node that was kept leaves its broker, and its topics, behind.
+    broker.remove()
+    broker.start()
+    yield broker
+    broker.remove()
+
+
+@pytest.fixture(scope="session")
+def make_project(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Project]]:
+    """Make projects, from fixtures of any scope. Whoever deploys a stack also destroys it."""
+    projects: list[Project] = []
+
+    def make(overrides: Mapping[str, Any] | None = None, *, stack: str = "dev") -> Project:
+        projects.append(Project(tmp_path_factory.mktemp("pulumi"), overrides, stack=stack))
+        return projects[-1]
+
+    yield make
+    for project in projects:
+        project.kill_operations()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Add the cluster's state to a failure, before any fixture tears it down."""
+    report = yield
+    if report.failed:
+        with contextlib.suppress(HarnessError):
+            report.sections.extend(diagnosis.describe(Cluster.from_environment()))
+    return report

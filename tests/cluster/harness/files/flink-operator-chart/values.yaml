@@ -1,0 +1,23 @@
+image:
+  repository: ""
+  tag: ""
+watchNamespaces: []
+webhook:
+  create: true
+defaultConfiguration:
+  create: true
+  append: true
+  flink-conf.yaml: |
+    kubernetes.operator.reconcile.interval: 15 s
+    kubernetes.operator.observer.progress-check.interval: 5 s
+operatorPod:
+  resources: {}
+jvmArgs:
+  operator: ""
+jobServiceAccount:
+  create: true
+rbac:
+  jobRole:
+    create: true
+  jobRoleBinding:
+    create: true
