@@ -1,0 +1,117 @@
+"""Jobs to programs, through a cache: when nothing changed, no JVM starts."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+from urllib.parse import urlsplit
+
+from stack.digest import digest, digest_files
+from stack.engine import toolchain
+from stack.engine.cache import cache_root
+from stack.engine.java import flink_options, runner_jar, runner_version
+from stack.errors import WeirError, refusal
+from stack.plan.model import Program
+from stack.script.job import JobScript
+from stack.script.settings import check_flink_setting, current_key
+
+if TYPE_CHECKING:
+    from stack.engine.gateway import Gateway
+
+PLANNER_DEFAULTS = {
+    # Flink's default is the machine's zone, which would give each developer another plan.
+    "table.local-time-zone": "UTC",
+    # Otherwise one quiet partition holds back the watermark, and every window with it.
+    "table.exec.source.idle-timeout": "1 min",
+    # Fixed for as long as state lives. 720 leaves room to grow, and divides evenly in many ways.
+    "pipeline.max-parallelism": "720",
+}
+
+
+class Compiler:
+    """Starts Flink's planner at the first job that is not in the cache, and keeps it until closed."""
+
+    def __init__(self) -> None:
+        self._gateway: Gateway | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._gateway:
+            self._gateway.__exit__()
+
+    def prepare(self) -> None:
+        """Fetch whatever the planner still lacks."""
+        runner_jar()
+        toolchain.gateway_jars()
+
+    def cached(self, job: JobScript) -> Program | None:
+        try:
+            return Program.from_json(json.loads(_entry(job).read_bytes()))
+        except (OSError, ValueError):
+            return None
+
+    def compile(self, job: JobScript) -> Program:
+        if program := self.cached(job):
+            return program
+
+        from stack.engine.gateway import FlinkError, Gateway
+        from stack.engine.planner import JobPlanner
+
+        settings = _checked_settings(job)
+        self._gateway = self._gateway or Gateway()
+        try:
+            with self._gateway.session(settings) as session:
+                program = JobPlanner(job, session, settings).compile()
+        except FlinkError as error:
+            place = next((setting.place for setting in job.settings.values()), job.source.place(0))
+            raise refusal(str(error), "check the file's SET statements", place) from None
+        _store(_entry(job), program)
+        return program
+
+
+def _checked_settings(job: JobScript) -> Mapping[str, str]:
+    options = flink_options() if job.settings else {}
+    if faults := [f for setting in job.settings.values() if (f := check_flink_setting(setting, options))]:
+        raise WeirError(*faults)
+    written = {current_key(key, options): setting.value or "" for key, setting in job.settings.items()}
+    return {**PLANNER_DEFAULTS, **written}
+
+
+def _entry(job: JobScript) -> Path:
+    settings = {key: setting.value for key, setting in job.settings.items()}
+    # Which file a statement is in decides whether it may redefine a name.
+    statements = [(s.source is job.source, s.fragment.text) for s in job.statements]
+    return (
+        cache_root() / "plans" / f"{digest([_compiler_version(), settings, statements, _jars(job)], 32)}.json"
+    )
+
+
+def _jars(job: JobScript) -> list[str]:
+    """The contents of the local jars that the job names."""
+    paths = [
+        Path(urlsplit(statement.tokens[index + 1].value).path)
+        for statement in job.statements
+        if statement.verb != "INSERT"
+        for index, token in enumerate(statement.tokens[:-1])
+        if token.keyword == "JAR"
+    ]
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
+
+
+@cache
+def _compiler_version() -> str:
+    engine = Path(__file__).parent
+    code = [digest_files(engine, "compiler.py"), digest_files(engine, "planner.py")]
+    return digest([runner_version(), code, digest_files(engine.parent / "script", "*.py")])
+
+
+def _store(entry: Path, program: Program) -> None:
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=entry.parent, suffix=".part", delete=False) as part:
+        json.dump(program.as_json(), part)
+    Path(part.name).replace(entry)

@@ -1,0 +1,30 @@
+"""Addresses that mean this stack's services."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
+
+from stack.plan.model import BOOTSTRAP, Plan, Program
+from stack.script.options import KAFKA, REGISTRY
+
+
+def resolve_aliases(program: Program, kafka: Iterable[str], registry: Iterable[str]) -> Program:
+    """Write each alias as its placeholder, so that later steps know only one spelling."""
+    brokers = {address for alias in kafka for address in _addresses(alias)} | {KAFKA}
+    registries = {_url(alias) for alias in registry}
+    plan = Plan(deepcopy(program.plan.json))
+    for table in plan.tables():
+        for key, value in table.options.items():
+            if key == BOOTSTRAP and _addresses(value) & brokers:
+                table.options[key] = KAFKA
+            elif key.endswith(".url") and _url(value) in registries:
+                table.options[key] = REGISTRY
+    return replace(program, plan=plan)
+
+
+def _addresses(bootstrap: str) -> set[str]:
+    return {address.strip().lower().rpartition("://")[2] for address in bootstrap.split(",")}
+
+
+def _url(text: str) -> str:
+    return text.strip().lower().rstrip("/")

@@ -1,0 +1,110 @@
+"""From files to compiled jobs, with every file's faults reported at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from stack.config import Settings
+from stack.engine.compiler import Compiler
+from stack.engine.progress import step
+from stack.errors import Fault, Place, WeirError, refusal
+from stack.plan.aliases import resolve_aliases
+from stack.plan.job import Job
+from stack.script.folder import MAX_JOBS, is_shared, job_name, sql_files
+from stack.script.job import JobScript, read_job, read_shared
+from stack.script.source import read_source, shown_path
+from stack.script.statement import Statement
+
+# Other things in a stack's namespace have these names.
+_RESERVED = ("weir-", "flink-kubernetes-operator", "strimzi-cluster-operator")
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    """Files that belong together. Jobs are named by their paths under `root`."""
+
+    root: Path
+    shared: Sequence[Path]
+    jobs: Sequence[Path]
+    shown_root: str = ""
+    """How messages name `root`, where that is not its path."""
+
+    @classmethod
+    def under(cls, root: Path, shown_root: str = "") -> "JobFiles":
+        try:
+            files = sql_files(root)
+        except OSError as error:
+            folder = shown_path(Path(error.filename))
+            raise refusal(f"cannot list {folder}: {error.strerror}", "check the path") from None
+        shared = [path for path in files if is_shared(path.relative_to(root))]
+        return cls(
+            root, shared, [path for path in files if not is_shared(path.relative_to(root))], shown_root
+        )
+
+    def shown(self, path: Path) -> str:
+        if self.shown_root:
+            return f"{self.shown_root}/{path.relative_to(self.root).as_posix()}"
+        return shown_path(path)
+
+
+def compile_jobs(files: JobFiles, settings: Settings, compiler: Compiler) -> list[Job]:
+    faults: list[Fault] = []
+    scripts = _read_scripts(files, settings, faults)
+    programs = {script.name: compiler.cached(script) for script in scripts}
+    jobs = []
+    with ExitStack() as progress:
+        if pending := [name for name, program in programs.items() if not program]:
+            compiler.prepare()
+            progress.enter_context(
+                step(f"Compiling {pending[0] if len(pending) == 1 else f'{len(pending)} jobs'}")
+            )
+        for script in scripts:
+            with _gathering(faults):
+                program = programs[script.name] or compiler.compile(script)
+                jobs.append(
+                    Job(script, resolve_aliases(program, settings.aliases.kafka, settings.aliases.registry))
+                )
+    if faults:
+        raise WeirError(*_in_reading_order(faults))
+    return jobs
+
+
+def _read_scripts(files: JobFiles, settings: Settings, faults: list[Fault]) -> list[JobScript]:
+    if len(files.jobs) > MAX_JOBS:
+        cause = f"{files.shown(files.root)} holds {len(files.jobs):,} jobs, and the limit is {MAX_JOBS:,}"
+        raise refusal(cause, "split them between projects")
+    shared: list[Statement] = []
+    for path in files.shared:
+        with _gathering(faults):
+            shared += read_shared(read_source(path, files.shown(path)), settings.vars)
+    shared_is_whole = not faults
+
+    scripts, paths = [], dict[str, str]()
+    for path in files.jobs:
+        name, shown = job_name(path.relative_to(files.root)), files.shown(path)
+        with _gathering(faults):
+            if paths.setdefault(name, shown) != shown:
+                cause = f"this file and {paths[name]} would both be the job '{name}'"
+                raise refusal(cause, "rename one of them", Place(shown))
+            if name.startswith(_RESERVED):
+                raise refusal(
+                    f"the name '{name}' is kept for the stack's parts", "rename the file", Place(shown)
+                )
+            scripts.append(read_job(name, read_source(path, shown), shared, settings.vars))
+    # Without its shared definitions, each job would only report their absence.
+    return scripts if shared_is_whole else []
+
+
+@contextmanager
+def _gathering(faults: list[Fault]) -> Iterator[None]:
+    try:
+        yield
+    except WeirError as error:
+        if not all(fault.place for fault in error.faults):
+            raise
+        faults += error.faults
+
+
+def _in_reading_order(faults: Iterable[Fault]) -> list[Fault]:
+    return sorted(faults, key=lambda fault: fault.place or Place(""))
