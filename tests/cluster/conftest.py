@@ -10,7 +10,7 @@ from tests.cluster.harness import diagnosis
 from tests.cluster.harness.broker import Broker
 from tests.cluster.harness.cluster import Cluster
 from tests.cluster.harness.commands import HarnessError
-from tests.cluster.harness.project import Project
+from tests.cluster.harness.project import Operation, Project
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,17 +34,19 @@ def broker(cluster: Cluster) -> Iterator[Broker]:
 
 
 @pytest.fixture(scope="session")
-def make_project(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Project]]:
+def make_project(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Project]:
     """Make projects, from fixtures of any scope. Whoever deploys a stack also destroys it."""
-    projects: list[Project] = []
 
     def make(overrides: Mapping[str, Any] | None = None, *, stack: str = "dev") -> Project:
-        projects.append(Project(tmp_path_factory.mktemp("pulumi"), overrides, stack=stack))
-        return projects[-1]
+        return Project(tmp_path_factory.mktemp("pulumi"), overrides, stack=stack)
 
-    yield make
-    for project in projects:
-        project.kill_operations()
+    return make
+
+
+@pytest.fixture(autouse=True)
+def _no_operation_outlives_its_test() -> Iterator[None]:
+    yield
+    Operation.kill_all()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -54,9 +54,9 @@ def test_a_refusal_inside_apply_fails_the_run_with_its_message(project: Project)
 
 
 def test_a_killed_up_leaves_a_lock_that_cancel_removes(project: Project) -> None:
-    set_program(project, "import time; time.sleep(300)")
+    set_program(project, "import time; print('begun'); time.sleep(300)")
     operation = project.start_up()
-    wait_until(lambda: operation.steps, "the first step", timeout=60)
+    wait_until(lambda: "begun" in operation.output, "the program to begin", timeout=60)
 
     assert not operation.kill().ok
 

@@ -20,4 +20,5 @@ def describe(cluster: Cluster) -> Iterator[tuple[str, str]]:
                 yield f"previous {title}", cluster.kubectl(*logs, "--previous", check=False)
             yield title, cluster.kubectl(*logs, check=False)
     events = cluster.kubectl("events", "--all-namespaces", "--no-headers", check=False)
-    yield "events", "\n".join(events.splitlines()[-_EVENTS:])
+    of_workloads = [line for line in events.splitlines() if " Node/" not in line]
+    yield "events", "\n".join(of_workloads[-_EVENTS:])

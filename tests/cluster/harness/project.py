@@ -12,7 +12,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import psutil
 import yaml
@@ -50,6 +50,8 @@ class Result:
 class Operation:
     """A Pulumi command in a session and process group of its own."""
 
+    _started_operations: ClassVar[list["Operation"]] = []
+
     def __init__(self, command: list[str], cwd: Path, env: Variables, records: Path) -> None:
         self._records = records
         self._started = time.monotonic()
@@ -63,6 +65,13 @@ class Operation:
                 stderr=output,
                 start_new_session=True,
             )
+        self._started_operations.append(self)
+
+    @classmethod
+    def kill_all(cls) -> None:
+        """Kill whatever this process started and still runs."""
+        while cls._started_operations:
+            cls._started_operations.pop().kill()
 
     @property
     def running(self) -> bool:
@@ -130,7 +139,6 @@ class Project:
             "PYTHONUNBUFFERED": "1",
         }
         self._home = home
-        self._operations: list[Operation] = []
         (home / "backend").mkdir(parents=True)
         shutil.copytree(CHECKOUT / "sql", self.path / "sql")
         for name in _FILES:
@@ -211,11 +219,6 @@ class Project:
         path.write_text(json.dumps(state))
         return self.pulumi("stack", "import", f"--file={path}")
 
-    def kill_operations(self) -> None:
-        """Kill what still runs, for this stack and for those made from it."""
-        for operation in self._operations:
-            operation.kill()
-
     def _create_stack(self, overrides: Mapping[str, Any]) -> None:
         if not self.settings_file.exists():
             shutil.copy(self.path / "Pulumi.dev.yaml", self.settings_file)
@@ -237,9 +240,7 @@ class Project:
         return self._start([sys.executable, "-m", f"{__package__}.inline_program", *arguments], env, records)
 
     def _start(self, command: list[str], env: Variables | None, records: Path) -> Operation:
-        operation = Operation(command, self.path, {**self.env, **(env or {})}, records)
-        self._operations.append(operation)
-        return operation
+        return Operation(command, self.path, {**self.env, **(env or {})}, records)
 
 
 def _merge(old: Any, new: Any) -> Any:
