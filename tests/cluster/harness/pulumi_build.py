@@ -41,6 +41,25 @@ func main() {{
 }}
 """
 
+_PROVIDER_EDITS = (
+    # In the newer Pulumi this field is a pointer. Only the schema generator sets it.
+    ("pkg/gen/schema.go", "Provider: pschema.", "Provider: &pschema."),
+    # One call pulls in a Go type for every kind of object, which takes minutes to compile.
+    # Only helm.v4, yaml.v2 and kustomize.v2 reach it, and Weir uses none of them.
+    (
+        "pkg/provider/yaml/v2/yaml.go",
+        'yamlv2 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/yaml/v2"',
+        "",
+    ),
+    (
+        "pkg/provider/yaml/v2/yaml.go",
+        "yamlv2.RegisterResource(",
+        "func(...any) (pulumi.CustomResource, error) {"
+        ' return nil, fmt.Errorf("the test harness builds this provider without its components") }(',
+    ),
+    ("pkg/provider/yaml/v2/yaml.go", "(obj.Object), resourceOpts...)", "(obj.Object), resourceOpts)"),
+)
+
 # Both programs mostly wait for the cluster: optimising them would cost more than it saves.
 _FLAGS = (
     "-mod=mod",
@@ -53,7 +72,7 @@ _SETTINGS = {"CGO_ENABLED": "0", "GOTOOLCHAIN": "auto", "GOWORK": "off", "GOGC":
 
 def pulumi_programs() -> Path:
     """The folder of `pulumi` and `pulumi-resource-kubernetes`."""
-    return cached("pulumi", (_GO_MOD, _PROVIDER_MAIN, _FLAGS), _build)
+    return cached("pulumi", (_GO_MOD, _PROVIDER_MAIN, _PROVIDER_EDITS, _FLAGS), _build)
 
 
 def _build(folder: Path) -> None:
@@ -72,6 +91,6 @@ def _build(folder: Path) -> None:
 
 
 def _adapt_provider(source: Path) -> None:
-    """In the newer Pulumi one field is a pointer. Only the provider's schema generator sets it."""
-    path = source / "pkg" / "gen" / "schema.go"
-    path.write_text(path.read_text().replace("Provider: pschema.", "Provider: &pschema."))
+    for name, old, new in _PROVIDER_EDITS:
+        path = source / name
+        path.write_text(path.read_text().replace(old, new))
