@@ -21,7 +21,8 @@ HOME = ROOT / "node"
 KUBECONFIG = HOME / "kubeconfig"
 LOGS = HOME / "logs"
 READY_MARKER = HOME / "ready"
-CGROUP = "weir-tests"
+# Where containerd puts the containers of a kubelet that manages no cgroups itself.
+CGROUP = "k8s.io"
 PAUSE_REPOSITORY, PAUSE_TAG = "weir.test/pause", "1"
 
 _IDENTITY = HOME / "process"
@@ -128,6 +129,7 @@ def _remove_remains() -> None:
     hierarchies = Path("/sys/fs/cgroup")
     for group in (hierarchies / CGROUP, *hierarchies.glob(f"*/{CGROUP}")):
         for folder, _, _ in os.walk(group, topdown=False):
+            # A group that another runtime still uses cannot be removed.
             with contextlib.suppress(OSError):
                 Path(folder).rmdir()
     if HOME.exists():

@@ -227,7 +227,6 @@ def _kubelet() -> Command:
         "authorization": {"mode": "AlwaysAllow"},
         # Pods may request the whole machine: nothing is reserved, and nothing is evicted.
         "maxPods": 250,
-        "cgroupRoot": f"/{CGROUP}",
         "cgroupsPerQOS": False,
         "enforceNodeAllocatable": [],
         "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
