@@ -1,9 +1,10 @@
 """A stack's settings: the `weir:` keys of `Pulumi.<stack>.yaml`."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 from pydantic.alias_generators import to_camel
 
 from stack import versions
@@ -40,6 +41,19 @@ Label = Annotated[str, _matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "lower-c
 Address = Annotated[str, _matching(r"[^\s,/]+:\d+(,[^\s,/]+:\d+)*", "host:port, with commas between several")]
 TopicName = Annotated[str, _matching(TOPIC_NAME, "a topic's name: letters, digits, and . _ -")]
 SecretName = Annotated[str, _matching(r"\w+", "a name of letters, digits and underscores")]
+
+
+def _as_text(value: object) -> object:
+    """Pulumi turns what looks like a number or a truth value into one."""
+    if isinstance(value, float):
+        raise ValueError("put it in quotes, so that no digit is lost")
+    return json.dumps(value) if isinstance(value, int) else value
+
+
+def _names_as_mapping(value: object) -> object:
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return {name: {} for name in value}
+    return {name: entry or {} for name, entry in value.items()} if isinstance(value, dict) else value
 
 
 class Section(BaseModel):
@@ -112,8 +126,8 @@ class Flink(Section):
     """Also how often exactly-once output becomes visible."""
     ready_timeout: Duration = "10min"
     """How long `pulumi up` waits for a job that neither fails nor completes a checkpoint."""
-    kept_versions: int = Field(3, ge=1)
-    """How many versions of each job keep their plan and last savepoint."""
+    kept_savepoints: int = Field(3, ge=1)
+    """How many savepoints of each job are kept, with the plans that wrote them."""
     session: bool = True
     """Whether a session cluster runs."""
     storage: StateVolume = Field(default_factory=StateVolume)
@@ -157,12 +171,22 @@ class Generator(Section):
     limit: int | None = Field(None, ge=0)
     """Stop at this many records in each topic."""
 
+    def arguments(self, kafka: str, registry: str) -> list[str]:
+        values = {
+            "kafka": kafka,
+            "registry": registry,
+            **self.model_dump(exclude={"enabled"}, exclude_none=True),
+        }
+        return [f"--{name}={value}" for name, value in values.items()]
+
 
 class Topic(Section):
     partitions: int | None = Field(None, ge=1, le=10_000)
     """For this topic alone."""
     retention: Retention | None = None
     """For this topic alone."""
+    compacted: bool = False
+    """For a table that something other than a job writes. The topic of an upsert sink always is."""
 
 
 class Topics(Section):
@@ -170,7 +194,9 @@ class Topics(Section):
     """Can be raised later, and never lowered."""
     retention: Retention = "7d"
     """Does not apply to compacted topics, which keep each key's last row."""
-    declared: dict[TopicName, Topic | None] = Field(default_factory=dict)
+    declared: Annotated[dict[TopicName, Topic], BeforeValidator(_names_as_mapping)] = Field(
+        default_factory=dict
+    )
     """Topics that something other than a job writes, and topics with settings of their own."""
     released: list[TopicName] = Field(default_factory=list)
     """Topics that no job uses any more, and that may be deleted with their records."""
@@ -195,7 +221,7 @@ class Settings(Section):
     generator: Generator = Field(default_factory=Generator)
     topics: Topics = Field(default_factory=Topics)
     aliases: Aliases = Field(default_factory=Aliases)
-    vars: dict[str, str] = Field(default_factory=dict)
+    vars: dict[str, Annotated[str, BeforeValidator(_as_text)]] = Field(default_factory=dict)
     """Values for `${var:NAME}`."""
-    secrets: dict[SecretName, SecretStr] = Field(default_factory=dict)
+    secrets: dict[SecretName, Annotated[SecretStr, BeforeValidator(_as_text)]] = Field(default_factory=dict)
     """Values for `${secret:NAME}`."""

@@ -24,6 +24,7 @@ STRIMZI = "1.2.0"
 STRIMZI_CHART = "oci://quay.io/strimzi-helm/strimzi-kafka-operator"
 
 APICURIO = "3.3.3"
+REGISTRY_API = "/apis/ccompat/v7"
 APICURIO_IMAGE = f"quay.io/apicurio/apicurio-registry:{APICURIO}"
 
 PYTHON_IMAGE = "python:3.13-slim"

@@ -1,0 +1,32 @@
+"""The `weir` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import signal
+import sys
+
+import typer
+
+from stack.cli.check import check
+from stack.cli.dev import dev
+from stack.cli.diff import diff
+from stack.cli.run import run
+from stack.errors import WeirError
+
+app = typer.Typer(
+    help="Check, run and compare Flink SQL files. `pulumi up` deploys them.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (check, run, diff, dev):
+    app.command()(command)
+
+
+def main() -> None:
+    # As for Ctrl-C, so that scratch folders are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except WeirError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"error: {error}")

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from stack import keeper
 from stack.digest import digest, digest_files
 from stack.engine import toolchain
 from stack.engine.cache import cached_folder
@@ -21,8 +22,12 @@ def runner_context() -> Path:
 
 
 def generator_context() -> Path:
-    def stage(folder: Path) -> None:
-        ignored = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(IMAGES / "generator", folder, ignore=ignored, dirs_exist_ok=True)
+    """The generator's files, beside the keeper's."""
 
-    return cached_folder(f"image-generator-{digest_files(IMAGES / 'generator')}", stage)
+    def stage(folder: Path) -> None:
+        for source, target in parts.items():
+            ignored = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(source, folder / target, ignore=ignored, dirs_exist_ok=True)
+
+    parts = {IMAGES / "generator": ".", Path(keeper.__file__).parent: "stack/keeper"}
+    return cached_folder(f"image-generator-{digest([digest_files(source) for source in parts])}", stage)

@@ -1,6 +1,6 @@
 """From files to compiled jobs, with every file's faults reported at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +49,14 @@ class JobFiles:
 
 
 def compile_jobs(files: JobFiles, settings: Settings, compiler: Compiler) -> list[Job]:
+    jobs, faults = compile_each(files, settings, compiler)
+    if faults:
+        raise WeirError(*faults)
+    return jobs
+
+
+def compile_each(files: JobFiles, settings: Settings, compiler: Compiler) -> tuple[list[Job], list[Fault]]:
+    """The jobs that compile, and the faults of those that do not."""
     faults: list[Fault] = []
     scripts = _read_scripts(files, settings, faults)
     programs = {script.name: compiler.cached(script) for script in scripts}
@@ -65,9 +73,7 @@ def compile_jobs(files: JobFiles, settings: Settings, compiler: Compiler) -> lis
                 jobs.append(
                     Job(script, resolve_aliases(program, settings.aliases.kafka, settings.aliases.registry))
                 )
-    if faults:
-        raise WeirError(*_in_reading_order(faults))
-    return jobs
+    return jobs, sorted(faults, key=lambda fault: fault.place or Place(""))
 
 
 def _read_scripts(files: JobFiles, settings: Settings, faults: list[Fault]) -> list[JobScript]:
@@ -104,7 +110,3 @@ def _gathering(faults: list[Fault]) -> Iterator[None]:
         if not all(fault.place for fault in error.faults):
             raise
         faults += error.faults
-
-
-def _in_reading_order(faults: Iterable[Fault]) -> list[Fault]:
-    return sorted(faults, key=lambda fault: fault.place or Place(""))

@@ -43,6 +43,12 @@ class JobScript:
                     return statement.source.place(key.start)
         return definition.place if definition else Place(self.source.path)
 
+    def place_of_insert(self, table: str) -> Place:
+        inserts = (
+            statement for statement in self.statements if writes(statement) and table in statement.names
+        )
+        return next((statement.place for statement in inserts), Place(self.source.path))
+
 
 def writes(statement: Statement) -> bool:
     return statement.verb == "INSERT" or statement.query_start is not None

@@ -1,0 +1,13 @@
+"""The keeper looks after a stack's saved state and topics.
+
+It runs where both can be reached: in a pod on a cluster, and inside Weir for the embedded environment.
+The generator image holds this package and nothing else of Weir's.
+"""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class KeeperError(Exception):
+    """Its message is for the user."""

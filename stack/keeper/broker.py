@@ -1,0 +1,150 @@
+"""What the keeper asks of Kafka."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka.admin import ConfigResource, OffsetSpec
+from kafka.protocol.producer.transaction import EndTxnRequest
+
+from stack.keeper import Json, KeeperError
+
+_TIMEOUT_MS = 60_000
+
+
+@contextmanager
+def connect(bootstrap: str, patience_ms: int = _TIMEOUT_MS) -> Iterator["Broker"]:
+    try:
+        with KafkaAdminClient(
+            bootstrap_servers=bootstrap.split(","), bootstrap_timeout_ms=patience_ms
+        ) as admin:
+            yield Broker(admin, bootstrap.split(","))
+    except errors.KafkaError as error:
+        raise KeeperError(f"Kafka at {bootstrap}: {error}") from error
+
+
+class Broker:
+    def __init__(self, admin: KafkaAdminClient, servers: list[str]) -> None:
+        self._admin, self._servers = admin, servers
+
+    def describe(self, names: Collection[str]) -> dict[str, Json]:
+        """For each of these topics that exists: its id, and the first offset of each partition."""
+        cluster = self._admin.describe_cluster()["cluster_id"]
+        # Asking by name would create the topic on a broker that does that.
+        found = [topic for topic in self._admin.describe_topics() if topic["name"] in names]
+        partitions = [TopicPartition(t["name"], p["partition_index"]) for t in found for p in t["partitions"]]
+        topics: dict[str, Json] = {
+            t["name"]: {"id": f"{cluster}/{t['topic_id']}", "first": {}} for t in found
+        }
+        for partition, offset in self._offsets(partitions, OffsetSpec.EARLIEST).items():
+            topics[partition.topic]["first"][str(partition.partition)] = offset
+        return topics
+
+    def create(self, topics: Mapping[str, Json]) -> None:
+        specs = {
+            name: {"num_partitions": t["partitions"], "configs": t["config"]} for name, t in topics.items()
+        }
+        if specs:
+            self._admin.create_topics(specs, wait_for_metadata=True)
+
+    def add_partitions(self, topic: str, total: int) -> None:
+        self._admin.create_partitions({topic: total})
+
+    def configure(self, topic: str, config: Mapping[str, str]) -> None:
+        if not config.items() <= self._config(topic).items():
+            results = self._admin.alter_configs([ConfigResource("TOPIC", topic, dict(config))])
+            if (result := results["topic"][topic]) != "OK":
+                raise KeeperError(f"Kafka refused the settings of topic '{topic}': {result}")
+
+    def delete_topics(self, topics: Sequence[str]) -> None:
+        if topics:
+            self._admin.delete_topics(topics)
+
+    def delete_groups(self, prefix: str) -> None:
+        if groups := [g["group_id"] for g in self._admin.list_groups() if g["group_id"].startswith(prefix)]:
+            self._admin.delete_groups(groups)
+
+    def empty(self, topic: str) -> None:
+        """Drop every record, and keep the topic. Readers of a compacted one are told of each key first."""
+        partitions = [TopicPartition(topic, int(number)) for number in self.describe([topic])[topic]["first"]]
+        ends = self._offsets(partitions, OffsetSpec.LATEST)
+        policy = self._config(topic)["cleanup.policy"]
+        if "compact" in policy:
+            self._write_tombstones(ends)
+        try:
+            # Kafka refuses to delete records from a topic that is only compacted.
+            self.configure(topic, {"cleanup.policy": policy if "delete" in policy else "compact,delete"})
+            self._delete_records(ends)
+        finally:
+            self.configure(topic, {"cleanup.policy": policy})
+
+    def settle_transactions(self, prefix: str, last_checkpoint: int, spared: Sequence[str] = ()) -> None:
+        """End the transactions that a stopped job left open, which would block committed readers.
+
+        Flink names them `<sink's prefix>-<subtask>-<checkpoint>`. Those of a completed checkpoint are
+        output that the saved state counts as written; the rest will be written again.
+        """
+        listed = self._admin.list_transactions(state_filters=["Ongoing"]).values()
+        names = [transaction.transactional_id for on_broker in listed for transaction in on_broker]
+        ours = [name for name in names if name.startswith(prefix) and name.rsplit("-", 2)[0] not in spared]
+        for name, state in self._admin.describe_transactions(ours).items():
+            request = EndTxnRequest(
+                transactional_id=name,
+                producer_id=state.producer_id,
+                producer_epoch=state.producer_epoch,
+                committed=int(name.rpartition("-")[2]) <= last_checkpoint,
+                # Later versions raise the epoch, and Flink could not repeat the commit when it resumes.
+                max_version=4,
+            )
+            if code := self._send(request, state.coordinator_id):
+                raise errors.for_code(code)(name)
+
+    def _send(self, request: EndTxnRequest, broker: int) -> int:
+        # The admin client has no public call that commits another producer's transaction.
+        manager = self._admin._manager
+
+        async def exchange() -> int:
+            return int((await manager.send(request, node_id=broker)).error_code)
+
+        return int(manager.run(exchange))
+
+    def _config(self, topic: str) -> dict[str, str]:
+        described = self._admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
+        return {key: entry["value"] for key, entry in described["topic"][topic].items()}
+
+    def _offsets(self, partitions: Sequence[TopicPartition], which: OffsetSpec) -> dict[TopicPartition, int]:
+        found = self._admin.list_partition_offsets(dict.fromkeys(partitions, which)) if partitions else {}
+        return {partition: position.offset for partition, position in found.items()}
+
+    def _delete_records(self, ends: Mapping[TopicPartition, int]) -> None:
+        deadline = time.monotonic() + _TIMEOUT_MS / 1000
+        while True:
+            try:
+                self._admin.delete_records(ends)
+            except errors.PolicyViolationError:
+                # The new cleanup policy has not reached the partition's leader yet.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
+            else:
+                return
+
+    def _write_tombstones(self, ends: Mapping[TopicPartition, int]) -> None:
+        with (
+            KafkaConsumer(bootstrap_servers=self._servers, auto_offset_reset="earliest") as consumer,
+            KafkaProducer(bootstrap_servers=self._servers, acks="all", linger_ms=20) as producer,
+        ):
+            for partition, end in ends.items():
+                consumer.assign([partition])
+                while consumer.position(partition) < end:
+                    records = consumer.poll(timeout_ms=500, max_records=10_000).get(partition, ())
+                    keys = {
+                        record.key for record in records if record.offset < end and record.value is not None
+                    }
+                    sent = [
+                        producer.send(partition.topic, None, key, partition=partition.partition)
+                        for key in keys
+                    ]
+                    for result in sent:
+                        result.get(_TIMEOUT_MS / 1000)

@@ -1,0 +1,94 @@
+"""What Weir asks of the keeper. Arguments and replies are JSON, since they may travel to a pod."""
+
+import base64
+from collections.abc import Callable
+from pathlib import Path
+
+from stack.keeper import Json, KeeperError
+from stack.keeper.start import topic_marks
+from stack.keeper.store import VERSION_FILE, Lineage, lineages, read_json, topic_file, write_whole
+
+_INVENTORY_PATIENCE_MS = 5_000
+
+
+def inventory(root: Path, bootstrap: str) -> Json:
+    """Each job's newest state, and its topics as they are now. `topics` is null while Kafka is down."""
+    records: dict[str, Json] = {}
+    for lineage in lineages(root):
+        records[lineage.name] = {"job": read_json(lineage.current_file)["job"]}
+        if holder := lineage.holder():
+            folder = lineage.folder / holder
+            records[lineage.name] |= {
+                "version": base64.b64encode((folder / VERSION_FILE).read_bytes()).decode(),
+                "marks": read_json(folder / "topics.json"),
+                "finished": (folder / "finished").exists(),
+            }
+    names = {topic for record in records.values() for topic in record.get("marks", ())}
+    names |= {file.stem for file in root.glob("topics/*.json")}
+    return {"records": records, "topics": _topics_now(root, bootstrap, names)}
+
+
+def ensure_topics(root: Path, bootstrap: str, topics: dict[str, Json], released: list[str]) -> Json:
+    """Create what is missing. Topics that something else created are used as they are."""
+    from stack.keeper.broker import connect
+
+    with connect(bootstrap) as broker:
+        existing = broker.describe({*topics, *released})
+        missing = {name: topic for name, topic in topics.items() if name not in existing}
+        ours = created_topics(root, existing)
+        broker.create(missing)
+        for name, topic in broker.describe(missing).items():
+            write_whole(topic_file(root, name), read_json(topic_file(root, name)) | {"created": topic["id"]})
+        for name in topics.keys() & ours:
+            if topics[name]["partitions"] > len(existing[name]["first"]):
+                broker.add_partitions(name, topics[name]["partitions"])
+            broker.configure(name, topics[name]["config"])
+        broker.delete_topics([name for name in released if name in ours])
+    return {"created": sorted(missing)}
+
+
+def settle(root: Path, bootstrap: str, lineage: str, transactions: str) -> Json:
+    """End the open transactions of a job that has been stopped for good."""
+    from stack.keeper.broker import connect
+
+    newest = Lineage(root, lineage).newest_snapshot()
+    with connect(bootstrap) as broker:
+        broker.settle_transactions(transactions, newest.checkpoint_id if newest else 0)
+    return {}
+
+
+def mark_finished(root: Path, lineage: str, version: str) -> Json:
+    (Lineage(root, lineage).folder / version / "finished").touch()
+    return {}
+
+
+def prune(root: Path, names: list[str], kept: int) -> Json:
+    for name in names:
+        Lineage(root, name).prune(kept)
+    return {}
+
+
+def created_topics(root: Path, existing: dict[str, Json]) -> set[str]:
+    return {
+        name for name, t in existing.items() if read_json(topic_file(root, name)).get("created") == t["id"]
+    }
+
+
+def _topics_now(root: Path, bootstrap: str, names: set[str]) -> dict[str, Json] | None:
+    if not names:
+        return {}
+
+    from stack.keeper.broker import connect
+
+    try:
+        with connect(bootstrap, _INVENTORY_PATIENCE_MS) as broker:
+            existing = broker.describe(names)
+    except KeeperError:
+        return None
+    ours = created_topics(root, existing)
+    return {name: {**mark, "ours": name in ours} for name, mark in topic_marks(root, existing).items()}
+
+
+HANDLERS: dict[str, Callable[..., Json]] = {
+    handler.__name__: handler for handler in (inventory, ensure_topics, settle, mark_finished, prune)
+}

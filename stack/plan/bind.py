@@ -1,0 +1,104 @@
+"""Binds a program to one stack: its addresses, and Weir's safe defaults."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+from stack.plan.model import BOOTSTRAP, Json, Plan, Program, Table
+from stack.plan.state import has_keyed_state
+from stack.script.lexer import quote_string
+from stack.script.options import KAFKA, REGISTRY
+
+TRANSACTION_PREFIX = "sink.transactional-id-prefix"
+TRANSACTION_TIMEOUT = "properties.transaction.timeout.ms"
+_GROUP = "properties.group.id"
+_STARTUP = "scan.startup.mode"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The stack that jobs are bound to."""
+
+    scope: str
+    """Starts every consumer group and transactional id of the stack. Ends in a dot."""
+    kafka: str
+    registry: str
+    transaction_timeout_ms: int
+    checkpoint_interval: str
+
+    def scope_of(self, lineage: str) -> str:
+        return f"{self.scope}{lineage}."
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The job that a program runs as."""
+
+    name: str
+    lineage: str
+    keeps_groups: bool = False
+    """Consumer groups stay as written, to take over from a job that Weir did not run."""
+    replays: bool = False
+    """Sources without state start from their beginning, whatever their startup mode."""
+
+
+def is_ours(table: Table) -> bool:
+    return table.is_kafka and table.options.get(BOOTSTRAP) == KAFKA
+
+
+def bind(program: Program, target: Target, identity: Identity) -> Json:
+    """What the runner needs: `settings`, the `statements` to execute first, and the `plan`, if any."""
+    plan = Plan(deepcopy(program.plan.json))
+    changed: list[str] = []
+    for table in plan.tables():
+        written = dict(table.options)
+        _bind_table(table, target, identity)
+        pairs = [
+            f"{quote_string(k)}={quote_string(v)}" for k, v in table.options.items() if written.get(k) != v
+        ]
+        if pairs:
+            changed.append(f"ALTER TABLE {table.identifier} SET ({', '.join(pairs)})")
+    settings = {**_job_defaults(program, target, identity), **program.settings}
+    if program.script:
+        return {"settings": settings, "statements": [*program.setup, *changed, program.script], "plan": None}
+    return {"settings": settings, "statements": list(program.setup), "plan": plan.json}
+
+
+def _job_defaults(program: Program, target: Target, identity: Identity) -> dict[str, str]:
+    common = {"pipeline.name": identity.name, "parallelism.default": "1"}
+    if program.is_batch:
+        return common
+    return common | {
+        "execution.checkpointing.interval": target.checkpoint_interval,
+        "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
+        "execution.checkpointing.incremental": "true",
+        # State that can grow lives on disk.
+        "state.backend.type": "rocksdb" if has_keyed_state(program) else "hashmap",
+        # Flink's own ceiling of a minute keeps a job down long after its broker is back.
+        "restart-strategy.exponential-delay.max-backoff": "15 s",
+    }
+
+
+def _bind_table(table: Table, target: Target, identity: Identity) -> None:
+    options, unique = table.options, f"{target.scope_of(identity.lineage)}{table.node}"
+    if table.is_kafka and table.role == "source":
+        # The connector's docs call this the default, but it never sets it.
+        options.setdefault("properties.isolation.level", "read_committed")
+        if identity.replays and table.connector == "kafka":
+            options[_STARTUP] = "earliest-offset"
+    if is_ours(table) and table.role == "source":
+        if not (identity.keeps_groups and _GROUP in options):
+            options[_GROUP] = _under(unique, options.get(_GROUP))
+        if table.connector == "kafka" and options.get(_STARTUP, "group-offsets") == "group-offsets":
+            # The group is new, and Flink would fail for want of its offsets.
+            options.setdefault("properties.auto.offset.reset", "earliest")
+    if is_ours(table) and table.role == "sink":
+        if "sink.semantic" not in options:
+            options.setdefault("sink.delivery-guarantee", "exactly-once")
+        options[TRANSACTION_PREFIX] = _under(unique, options.get(TRANSACTION_PREFIX))
+        options.setdefault(TRANSACTION_TIMEOUT, str(target.transaction_timeout_ms))
+    for key, value in options.items():
+        options[key] = value.replace(KAFKA, target.kafka).replace(REGISTRY, target.registry)
+
+
+def _under(unique: str, written: str | None) -> str:
+    return f"{unique}.{written}" if written else unique
