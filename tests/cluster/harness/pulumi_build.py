@@ -18,7 +18,7 @@ _PROVIDER_REVISION = "v4.0.0-20260115033456-f47bc2d6f199"
 _GO_MOD = f"""\
 module weir.test/pulumi
 
-go 1.26
+go 1.26.6
 
 require (
 	{_PROVIDER_MODULE} {_PROVIDER_REVISION}
