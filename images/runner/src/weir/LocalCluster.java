@@ -1,6 +1,7 @@
 package weir;
 
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
@@ -14,7 +15,9 @@ public final class LocalCluster {
             settings.setString(keyAndValue[0], keyAndValue[1]);
         }
         FileSystem.initialize(settings, null);
-        new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(settings).build()).start();
+        int slots = settings.get(TaskManagerOptions.NUM_TASK_SLOTS);
+        var cluster = new MiniClusterConfiguration.Builder().setConfiguration(settings);
+        new MiniCluster(cluster.setNumSlotsPerTaskManager(slots).build()).start();
         Thread.currentThread().join();
     }
 }
