@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Verdict = Literal["unchanged", "safe", "mixed", "breaking"]
 Decision = Literal["keep", "reset", "rebuild"]
@@ -14,8 +14,17 @@ class TopicChange:
 
     topic: str
     kind: Literal["replaced", "rewritten"]
-    """`replaced`: another topic id or cluster. `rewritten`: emptied and written again, with offsets going on."""
+    """`replaced`: another topic id or cluster. `rewritten`: emptied and written again; offsets go on."""
     reason: str
+
+
+class Finding(NamedTuple):
+    """One reason why an edit is not safe."""
+
+    verdict: Literal["mixed", "breaking"]
+    reason: str
+    needs_rebuild: bool = False
+    """Going on from the saved offsets would fail, or would write rows twice."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,109 @@
+"""Everything that keeps an edit to a streaming job from being safe."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from stack.plan.comparison.differences import how_built, misfit
+from stack.plan.comparison.edit import Edit
+from stack.plan.comparison.model import Step
+from stack.plan.comparison.result import Finding
+from stack.plan.comparison.sinks import Sink
+from stack.plan.comparison.sources import Source
+from stack.plan.comparison.tables import Location
+from stack.plan.comparison.wording import listed, sentence
+
+
+def source_findings(edit: Edit) -> Iterator[Finding]:
+    successors = {old.node: node for node, old in edit.sources.items()}
+    feeding: defaultdict[Location, list[Source]] = defaultdict(list)
+    for old in edit.old.sources.values():
+        for destination in edit.old.destinations[old.node]:
+            feeding[destination].append(old)
+
+    for source in edit.new.sources.values():
+        if edit.is_replaced(source.location):
+            continue  # The topic's change has its own reason.
+        destinations = sorted(edit.new.destinations[source.node], key=lambda place: place.key)
+        own = edit.sources.get(source.node)
+        # Old sources that fed one of this source's sinks, and no longer do.
+        stood_down = [
+            old
+            for place in destinations
+            for old in feeding[place]
+            if old.node not in successors or place not in edit.new.destinations[successors[old.node]]
+        ]
+        if not own:
+            yield _new_source(source, [old for place in destinations for old in feeding[place]], stood_down)
+        elif own.location != source.location:
+            added = listed(sorted(source.location.names - own.location.names))
+            yield Finding("mixed", f"{source.name} now reads {added} too, from the beginning, in mid-stream.")
+        elif source.location.is_kafka and any(old.location.overlaps(source.location) for old in stood_down):
+            reason = f"{source.text} was read twice, at different offsets, and one reader now takes over from"
+            yield Finding("mixed", sentence(f"{reason} the other: a few rows may be missed or repeated"))
+
+
+def _new_source(source: Source, fed_its_sinks: list[Source], stood_down: list[Source]) -> Finding:
+    is_random = source.location.system == "datagen" and not source.is_bounded
+    if not is_random and any(old.location.overlaps(source.location) for old in fed_its_sinks):
+        reason = f"{source.text} gets a reader that cannot go on from the saved offsets"
+        return Finding("mixed", sentence(f"{reason}, so it would repeat or skip rows"), needs_rebuild=True)
+    if is_on_another_broker(source, stood_down):
+        reason = f"{source.name} now reads from another Kafka cluster, where the saved offsets mean nothing."
+        return Finding("breaking", reason)
+    replacing = f" in place of {listed(old.text for old in stood_down)}" if stood_down else ""
+    return Finding(
+        "mixed", sentence(f"{source.text} is a new source{replacing}, and would start in mid-stream")
+    )
+
+
+def is_on_another_broker(source: Source, others: list[Source]) -> bool:
+    systems = {other.location.system for other in others if other.location.is_kafka}
+    return source.location.is_kafka and bool(systems) and source.location.system not in systems
+
+
+def step_finding(old: Step | None, new: Step) -> Finding:
+    if not old:
+        unseen = ", and be sent updates to rows that it never saw" * new.consumes_updates
+        return Finding("mixed", sentence(f"{new.title} is new, and would start empty in mid-stream{unseen}"))
+    if why := misfit(old, new):
+        subject = new.title if old.title == new.title else f"{old.title} becomes {new.title}, which"
+        return Finding("breaking", sentence(f"{subject} cannot use the saved state: {why}"))
+    feeds = zip(old.feeds, new.feeds, strict=True)
+    built = how_built(feeds, [*old.keys, *old.values], [*new.keys, *new.values])
+    return Finding(
+        "mixed",
+        sentence(f"{old.title} holds {'totals' if old.family == 'aggregate' else 'rows'} built {built}"),
+    )
+
+
+def sink_findings(edit: Edit) -> Iterator[Finding]:
+    """An updating sink holds what all of its INSERTs have left, so they are compared together."""
+    old_writers, resumed = _writers(edit.before.sinks), {old.node for old in edit.sinks.values()}
+    changed_steps = {new.exact for _, new in edit.changed_steps}
+    for location, writers in _writers(edit.after.sinks).items():
+        earlier, subject = old_writers.get(location, []), f"The updating table {writers[0].name}"
+        if writers[0].is_display:
+            writers, earlier = [sink for sink in writers if sink.is_updating], []
+        if edit.is_replaced(location) or not any(sink.is_updating for sink in (*earlier, *writers)):
+            continue
+        # Below a step that has changed, it goes without saying that the table has too.
+        for sink in (s for s in writers if changed_steps.isdisjoint(fact.key for fact in s.facts)):
+            if difference := _difference(edit.sinks.get(sink.node), sink):
+                yield Finding("mixed", f"The updating table {sink.name} {difference}.")
+        if any(sink.node not in resumed for sink in earlier):
+            yield Finding("mixed", f"{subject} holds rows from an INSERT that is gone.")
+
+
+def _difference(old: Sink | None, new: Sink) -> str:
+    if not old:
+        return "lacks the rows that the new SQL would have written to it so far"
+    if old.contents == new.contents:
+        return ""
+    return f"holds rows built {how_built([(old.facts, new.facts)], old.columns, new.columns)}"
+
+
+def _writers(sinks: list[Sink]) -> dict[Location, list[Sink]]:
+    writers = defaultdict(list)
+    for sink in sinks:
+        writers[sink.location].append(sink)
+    return writers
