@@ -9,7 +9,9 @@ import io
 import itertools
 import json
 import random
+import signal
 import struct
+import sys
 import time
 import urllib.request
 import uuid
@@ -98,6 +100,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--rate", type=float, required=True, help="records a second, for each topic")
     parser.add_argument("--limit", type=int, help="records in each topic, after which it idles")
+    # As a pod's first process, it would otherwise ignore SIGTERM.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     generate(**vars(parser.parse_args()))
     # A Deployment would restart a pod that ends.
     while True:

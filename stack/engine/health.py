@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stack.engine.flink_api import FlinkApi
+from stack.engine.flink_api import TERMINAL_STATES, FlinkApi
 
 # A checkpoint straight after the start comes before the first record, and so before any fault in the SQL.
 PROVING_MS = 3_000
@@ -25,17 +25,20 @@ class HealthWatch:
         self._first_asked_ms: int | None = None
         self._triggered_ms = 0
 
+    def ended(self, state: str, cause: str) -> Health:
+        if state == "FINISHED" and self._bounded:
+            return Health("finished")
+        return Health("failed", cause if cause and state == "FAILED" else f"it was stopped ({state})")
+
     def ask(self, flink: FlinkApi, job: str) -> Health:
         details = flink.get(f"/jobs/{job}")
         state, now = details["state"], details["now"]
         self._first_asked_ms = self._first_asked_ms or now
-        if state == "FINISHED" and self._bounded:
-            return Health("finished")
         if state == "INITIALIZING":
             return Health("starting", "Flink is setting it up")
         failures = flink.failures(job)
-        if state in ("FAILED", "CANCELED", "FINISHED"):
-            return Health("failed", failures[0].cause if failures else f"it was stopped ({state})")
+        if state in TERMINAL_STATES:
+            return self.ended(state, failures[0].cause if failures else "")
 
         checkpoint = flink.last_checkpoint_ms(job) if details["job-type"] == "STREAMING" else 0
         running_since = flink.running_since_ms(details) if state == "RUNNING" else None

@@ -11,7 +11,7 @@ from stack import versions
 from stack.digest import digest, digest_files
 from stack.engine import toolchain
 from stack.engine.cache import cached_folder
-from stack.engine.process import run
+from stack.engine.process import Command, run
 from stack.engine.progress import step
 
 IMAGES = Path(__file__).parents[2] / "images"
@@ -19,7 +19,10 @@ _SOURCES = IMAGES / "runner" / "src"
 
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 # Flink's start scripts pass these; its serializers reach into the JDK.
-_OPENED = "lang net io nio lang.reflect text time util util.concurrent util.concurrent.atomic"
+OPENED_PACKAGES = tuple(
+    f"--add-opens=java.base/java.{package}=ALL-UNNAMED"
+    for package in ("lang", "lang.reflect", "io", "net", "nio", "text", "time", "util", "util.concurrent")
+)
 
 
 def java_command(classpath: Sequence[Path], scratch: Path, *options: str) -> list[str]:
@@ -43,7 +46,7 @@ def flink_command(scratch: Path, *options: str, extra_jars: Sequence[Path] = ())
     return java_command(
         [*_flink_classpath(), runner_jar(), *extra_jars],
         scratch,
-        *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED.split()),
+        *OPENED_PACKAGES,
         f"-Dlog4j.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
         *options,
     )
@@ -57,7 +60,7 @@ def runner_jar() -> Path:
         with step("Compiling the job runner (once)"):
             run([tools / "javac", "-proc:none", "-cp", classpath, "-d", classes, *_SOURCES.rglob("*.java")])
             # A fixed date keeps the jar, and so the image, the same on every machine.
-            jar = [tools / "jar", "--create", "--date=2000-01-01T00:00:00Z"]
+            jar: Command = [tools / "jar", "--create", "--date=2000-01-01T00:00:00Z"]
             run([*jar, "--file", folder / "weir-runner.jar", "-C", classes, "."])
 
     return cached_folder(f"runner-{runner_version()}", compile_into) / "weir-runner.jar"

@@ -162,7 +162,8 @@ def _needed_at_run_time(statement: Statement, folded_plan: str) -> bool:
 
 def _bare(sql: str) -> str:
     """SQL with one space for each run of blanks and comments, so that layout is no part of a program."""
-    parts, end = [], 0
+    parts: list[str] = []
+    end = 0
     for token in tokenize(Source("", sql)):
         parts.append(f" {token.text}" if parts and token.start > end else token.text)
         end = token.end

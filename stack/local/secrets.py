@@ -1,4 +1,4 @@
-"""Secrets for local jobs. Without Pulumi the stack's own cannot be decrypted, so the environment gives them."""
+"""Secrets for local jobs. Only Pulumi can decrypt the stack's own, so the environment gives them."""
 
 import os
 from collections.abc import Sequence

@@ -80,7 +80,7 @@ def start_registry(folder: Path, port: int) -> Service:
         "-Dquarkus.log.level=WARN",
     ]
     jar = toolchain.apicurio_home() / "quarkus-run.jar"
-    command = [*java_command([jar], folder, *QUICK_START, "-Xmx512m", *options), "-jar", jar]
+    command = [*java_command([jar], folder, *QUICK_START, "-Xmx512m", *options), "-jar", str(jar)]
     return Service(Process("Apicurio Registry", command, folder / "log", cwd=folder), port)
 
 

@@ -61,7 +61,7 @@ class Selection:
 
 
 def select(path: Path, stack: str | None) -> Selection:
-    """A file or folder under a project's sql/ has the project's shared files. Any other has those beside it."""
+    """A path under a project's sql/ gets the project's shared files. Any other gets those beside it."""
     if not path.exists():
         raise refusal(f"there is no file or folder {shown_path(path)}", "check the path")
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()

@@ -109,7 +109,7 @@ def _topic_events(record: Record, inventory: Inventory, rebuilds: Mapping[str, C
     for topic, then in record.marks.items() if inventory.topics is not None else ():
         now = (inventory.topics or {}).get(topic)
         if not now or now["id"] != then["id"]:
-            reason = f"Topic {topic} is not the one that the state came from: it was deleted, or its broker is new."
+            reason = f"Topic {topic} has been deleted, or its broker replaced, since the state was built."
             events[topic] = _Event(TopicChange(topic, "replaced", reason), then["id"])
         elif (rebuild := now["rebuild"]) and rebuild != then["rebuild"]:
             reason = f"Topic {topic} has been emptied by a rebuild of {rebuild['lineage']}."

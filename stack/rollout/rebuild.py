@@ -28,7 +28,7 @@ def rebuild_faults(change: Change, changes: Sequence[Change], inventory: Invento
             continue
         gone = sum(first - then["first"].get(partition, 0) for partition, first in now["first"].items())
         if gone > 0:
-            cause = f"cannot rebuild: topic '{topic}' no longer holds the first {gone:,} records that the job read"
+            cause = f"cannot rebuild: topic '{topic}' has lost the first {gone:,} records that the job read"
             yield Fault(cause, _START_ANEW, place)
     written = set(topics_of(job.program, "sink"))
     for topic in sorted(written.intersection(topics_of(job.program, "source"))):

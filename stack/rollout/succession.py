@@ -88,7 +88,7 @@ def _which(job: Job, candidates: Sequence[str]) -> Fault:
     lines = [f"SET '{RENAMED_FROM}' = '{name}';" for name in candidates]
     return Fault(
         f"this file may be the former job {' or '.join(repr(name) for name in candidates)}, which has state",
-        f"to go on from that state, add {' or '.join(lines)} To start anew, add SET '{RENAMED_FROM}' = 'none';",
+        f"to keep that state, add {' or '.join(lines)} To start anew, add SET '{RENAMED_FROM}' = 'none';",
         _place(job),
     )
 

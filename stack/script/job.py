@@ -56,7 +56,8 @@ def writes(statement: Statement) -> bool:
 
 def read_statements(source: Source, variables: Mapping[str, str]) -> list[Statement]:
     """A file's statements with their variables filled in. Raises every fault that needs no planner."""
-    statements, faults = [], []
+    statements: list[Statement] = []
+    faults: list[Fault] = []
     for statement in split_statements(source):
         try:
             if credentials := list(inline_credentials(statement)):
@@ -82,7 +83,8 @@ def read_shared(source: Source, variables: Mapping[str, str]) -> list[Statement]
 def read_job(
     name: str, source: Source, shared: Sequence[Statement], variables: Mapping[str, str]
 ) -> JobScript:
-    job, faults = JobScript(name, source), []
+    job = JobScript(name, source)
+    faults: list[Fault] = []
     written = False
     defined: set[tuple[str, ...]] = set()
     for statement in [*shared, *read_statements(source, variables)]:

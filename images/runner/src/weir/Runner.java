@@ -3,10 +3,12 @@ package weir;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
@@ -40,7 +42,12 @@ public final class Runner {
         if (launch.hasNonNull("plan")) {
             JsonNode plan = launch.get("plan");
             plan.findValues("options").forEach(Runner::fillSecrets);
-            result = tables.executePlan(PlanReference.fromJsonString(json.writeValueAsString(plan)));
+            PlanReference filled = PlanReference.fromJsonString(json.writeValueAsString(plan));
+            if (settings.get(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE)) {
+                Set<Integer> lost = Set.of(json.treeToValue(launch.get("lost"), Integer[].class));
+                StateGuard.check(tables, filled, settings.get(StateRecoveryOptions.SAVEPOINT_PATH), lost);
+            }
+            result = tables.executePlan(filled);
         }
         if (args.length > 1) {
             result.await();

@@ -1,0 +1,34 @@
+"""The pod that writes sample sales and clicks."""
+
+import pulumi
+
+from stack import config
+from stack.components.gate import Gate, gate
+from stack.components.images import Image
+from stack.components.site import Site, resources
+from stack.components.workload import workload
+from stack.plan.bind import Target
+
+
+class Generator(pulumi.ComponentResource):
+    def __init__(
+        self,
+        name: str,
+        site: Site,
+        settings: config.Generator,
+        image: Image,
+        target: Target,
+        after: Gate,
+        opts: pulumi.ResourceOptions,
+    ) -> None:
+        super().__init__("weir:index:Generator", name, None, opts)
+        container = {
+            "name": "generator",
+            "image": image.name,
+            "args": settings.arguments(target.kafka, target.registry),
+            "resources": resources("10m", "128Mi"),
+        }
+        pod = site.pod(container, automountServiceAccountToken=False)
+        # Two at once would write the same invoices.
+        self.ready = workload(self, site, "weir-generator", pod, gate(after, image.ready), alone=True)
+        self.register_outputs({})

@@ -1,0 +1,74 @@
+"""Apicurio Registry. Its schemas are in Kafka, so they last as long as the records that name them."""
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from stack import config, versions
+from stack.components.gate import Gate, gate
+from stack.components.site import NO_WAIT, Site, child, name_label, resources
+from stack.components.workload import workload
+from stack.plan.bind import Target
+from stack.rollout.topics import TopicSpec
+
+_NAME = "weir-registry"
+_API_PORT = 8080
+_HEALTH_PORT = 9000
+_USER = 1001
+_TOPIC_VARIABLES = {
+    "journal": "APICURIO_KAFKASQL_TOPIC",
+    "snapshots": "APICURIO_KAFKASQL_SNAPSHOTS_TOPIC",
+    "events": "APICURIO_EVENTS_KAFKA_TOPIC",
+}
+
+
+def registry_url(namespace: str) -> str:
+    return f"http://{_NAME}.{namespace}.svc:{_API_PORT}{versions.REGISTRY_API}"
+
+
+def registry_topics(target: Target) -> dict[str, TopicSpec]:
+    """Apicurio refuses to start on topics that are compacted, or that ever drop a record."""
+    forever = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+    return {_topic(target, role): TopicSpec(1, forever) for role in _TOPIC_VARIABLES}
+
+
+class Registry(pulumi.ComponentResource):
+    def __init__(
+        self,
+        name: str,
+        site: Site,
+        settings: config.Registry,
+        target: Target,
+        after: Gate,
+        opts: pulumi.ResourceOptions,
+    ) -> None:
+        super().__init__("weir:index:Registry", name, None, opts)
+        environment = {
+            "APICURIO_STORAGE_KIND": "kafkasql",
+            "APICURIO_KAFKASQL_BOOTSTRAP_SERVERS": target.kafka,
+            "APICURIO_KAFKASQL_CONSUMER_GROUP_PREFIX": f"{target.scope}weir-registry.",
+            **{variable: _topic(target, role) for role, variable in _TOPIC_VARIABLES.items()},
+            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:MaxRAMPercentage=50",
+        }
+        ready = {"httpGet": {"path": "/health/ready", "port": _HEALTH_PORT}, "timeoutSeconds": 5}
+        container = {
+            "name": "registry",
+            "image": settings.image,
+            "env": [{"name": key, "value": value} for key, value in environment.items()],
+            "ports": [{"name": "api", "containerPort": _API_PORT}],
+            "startupProbe": ready | {"periodSeconds": 1, "failureThreshold": 600},
+            "readinessProbe": ready,
+            "resources": resources("50m", "768Mi"),
+        }
+        pod = site.pod(container, user=_USER, automountServiceAccountToken=False)
+        service = k8s.core.v1.Service(
+            _NAME,
+            metadata=site.metadata(_NAME, annotations=NO_WAIT),
+            spec={"selector": name_label(_NAME), "ports": [{"name": "api", "port": _API_PORT}]},
+            opts=child(self),
+        )
+        self.ready = gate(service, workload(self, site, _NAME, pod, after))
+        self.register_outputs({"url": target.registry})
+
+
+def _topic(target: Target, role: str) -> str:
+    return f"{target.scope}weir-registry.{role}"

@@ -1,0 +1,109 @@
+"""Follows a FlinkDeployment until what its spec asks for is really running."""
+
+import json
+import time
+from contextlib import suppress
+
+from stack.engine.flink_api import TERMINAL_STATES, UnreachableError
+from stack.engine.health import Health, HealthWatch
+from stack.engine.java_errors import root_cause
+from stack.engine.kubernetes import ClusterError
+from stack.engine.namespace import Namespace
+from stack.engine.pods import pod_delay, pod_failure
+from stack.plan.model import Json
+
+_STALE_ERROR_SECONDS = 10
+
+
+def is_reconciled(deployment: Json) -> bool:
+    """The operator records the generation when an upgrade begins, so that alone is not enough."""
+    status = deployment.get("status", {})
+    seen = status.get("observedGeneration") == deployment["metadata"]["generation"]
+    return bool(seen and status.get("reconciliationStatus", {}).get("state") == "DEPLOYED")
+
+
+def job_status(deployment: Json) -> Json:
+    status: Json = deployment.get("status", {}).get("jobStatus", {})
+    return status
+
+
+def has_ended(deployment: Json) -> bool:
+    return is_reconciled(deployment) and job_status(deployment).get("state") in TERMINAL_STATES
+
+
+def can_take_savepoint(namespace: Namespace, deployment: Json) -> bool:
+    """Whether the job runs, and has completed a checkpoint since it last failed."""
+    flink, job = namespace.flink(deployment["metadata"]["name"]), job_status(deployment).get("jobId")
+    with suppress(UnreachableError):
+        if job and flink.state(job) == "RUNNING":
+            return flink.last_checkpoint_ms(job) > max((f.time_ms for f in flink.failures(job)), default=0)
+    return False
+
+
+class DeploymentWatch:
+    def __init__(self, namespace: Namespace, name: str, job: HealthWatch | None) -> None:
+        """`job` is None for a session cluster."""
+        self._namespace, self._name, self._job = namespace, name, job
+        self._refused_since = time.monotonic()
+
+    def ask(self) -> Health:
+        try:
+            return self._ask()
+        except ClusterError as error:
+            if error.status in (401, 403):
+                raise
+            return Health("starting", error.faults[0].cause)
+
+    def _ask(self) -> Health:
+        deployment = self._namespace.flink_deployment(self._name)
+        if not deployment:
+            return Health("failed", "its FlinkDeployment is gone from the cluster; run `pulumi up --refresh`")
+        error = deployment.get("status", {}).get("error") or ""
+        if not is_reconciled(deployment):
+            return self._before_deployment(error)
+
+        pods = self._namespace.pods(f"type=flink-native-kubernetes,app={self._name}")
+        if failure := next(filter(None, (pod_failure(self._namespace, pod) for pod in pods)), None):
+            return Health("failed", failure)
+        flink, status = self._namespace.flink(self._name), job_status(deployment)
+        try:
+            if self._job:
+                health = self._job.ask(flink, status["jobId"])
+            else:
+                flink.get("/overview")
+                health = Health("healthy")
+        except UnreachableError as unreachable:
+            # The operator removes the JobManager of a job a day after its end.
+            ended = (
+                self._job.ended(status["state"], _operator_cause(error))
+                if self._job and has_ended(deployment)
+                else None
+            )
+            health = ended or Health("starting", str(unreachable) + _last_word(error))
+        delay = next(filter(None, map(pod_delay, pods)), None)
+        return Health("starting", delay) if delay and health.state == "starting" else health
+
+    def _before_deployment(self, error: str) -> Health:
+        self._refused_since = self._refused_since if "ValidationException" in error else time.monotonic()
+        # At first the error may be that of the spec before.
+        if time.monotonic() - self._refused_since > _STALE_ERROR_SECONDS:
+            return Health("failed", f"the Flink operator refuses it: {_operator_cause(error)}")
+        if error:
+            return Health("starting", f"the Flink operator has not deployed it{_last_word(error)}")
+        return Health(
+            "starting", "the Flink operator has not deployed it; is it running, and watching the namespace?"
+        )
+
+
+def _last_word(error: str) -> str:
+    """Often about a moment that has passed, so it never fails an update by itself."""
+    return f" (the operator last said: {_operator_cause(error)})" if error else ""
+
+
+def _operator_cause(error: str) -> str:
+    if not error.startswith("{"):
+        return error
+    described = json.loads(error)
+    return root_cause(
+        [described, *described.get("throwableList", ())][-1].get("message") or described["type"]
+    )

@@ -1,0 +1,61 @@
+"""How the operator should get from what a job runs now to its next version, and how a removed job stops."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.engine.deployment_watch import can_take_savepoint, has_ended, job_status
+from stack.engine.flink_api import UnreachableError
+from stack.engine.keeper_pod import KeeperPod
+from stack.engine.namespace import VERSION_LABEL, Namespace
+from stack.plan.flow import endless_sources
+from stack.plan.model import Json
+from stack.rollout.rollout import Step
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    mode: Literal["savepoint", "stateless"] = "savepoint"
+    """`stateless` only tells the operator to cancel. The keeper still resumes from the newest checkpoint."""
+    restart_nonce: int = 0
+    frozen_spec: Json | None = None
+    """The spec of a bounded job that has finished. Any change to it would run the job again."""
+
+
+def plan_upgrade(namespace: Namespace, step: Step, live: Json | None) -> Upgrade:
+    """A job that is not healthy cannot take a savepoint, and the operator's own ways round that can stall."""
+    bounded = not endless_sources(step.job.program)
+    if not live:
+        return Upgrade("stateless" if bounded else "savepoint")
+    nonce = live["spec"].get("restartNonce", 0)
+    if live["metadata"]["labels"][VERSION_LABEL] != step.version.id:
+        return Upgrade(
+            "savepoint" if not bounded and can_take_savepoint(namespace, live) else "stateless", nonce
+        )
+    if bounded and (step.change.record.finished or job_status(live).get("state") == "FINISHED"):
+        return Upgrade(frozen_spec=live["spec"])
+    if has_ended(live):
+        return Upgrade("stateless", nonce + 1)
+    return Upgrade(live["spec"]["job"]["upgradeMode"], nonce)
+
+
+def retire(namespace: Namespace, live: Json, timeout: float) -> None:
+    """Stop a job whose file is gone, with a savepoint, and end its transactions.
+
+    The operator's own savepoint-on-deletion would hold the finalizer of any job that is not running.
+    """
+    name, version = live["metadata"]["name"], namespace.deployed_version(live)
+    try:
+        if not has_ended(live):
+            folder = live["spec"]["flinkConfiguration"]["execution.checkpointing.savepoint-dir"]
+            namespace.flink(name).stop(job_status(live).get("jobId", ""), folder, timeout)
+    except UnreachableError:
+        # It must not start again, under a new owner of its state or with its transactions ended.
+        namespace.delete_flink_deployment(name, timeout)
+    if version and version.kafka["writes"]:
+        kafka = version.kafka
+        KeeperPod(namespace).ask(
+            "settle",
+            bootstrap=kafka["bootstrap"],
+            lineage=version.lineage,
+            transactions=kafka["transactions"],
+        )

@@ -1,0 +1,51 @@
+"""The Pulumi program: check everything first, and only then register resources."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pulumi
+from pulumi.runtime.config import CONFIG, get_config_env
+
+from stack.components.gate import as_run_error
+from stack.components.stack import Stack
+from stack.components.survey import survey
+from stack.engine.compiler import Compiler
+from stack.engine.kubernetes import Kubernetes
+from stack.errors import WeirError
+from stack.project.checks import missing_secrets
+from stack.project.jobs import JobFiles, compile_jobs
+from stack.project.project import Project
+from stack.project.settings_file import PREFIX
+from stack.rollout.topics import derive_topics
+
+
+def main() -> None:
+    kubernetes = pulumi.Config("kubernetes")
+    with as_run_error():
+        project = Project(Path(pulumi.get_root_directory() or os.curdir).absolute())
+        file = project.stack_file(pulumi.get_stack())
+        settings = file.validate(_configured())
+        with Compiler() as compiler:
+            jobs = compile_jobs(JobFiles.under(project.sql), settings, compiler)
+        if faults := missing_secrets(jobs, settings):
+            raise WeirError(*faults)
+        topics = derive_topics(jobs, settings)
+        cluster = Kubernetes(pulumi.runtime.get_config("kubernetes:kubeconfig"), kubernetes.get("context"))
+        surveyed = survey(cluster, settings, file, jobs, topics)
+    for name, value in Stack("weir", surveyed, kubernetes.get_secret("kubeconfig")).outputs.items():
+        pulumi.export(name, value)
+
+
+def _configured() -> dict[str, Any]:
+    """Every `weir:` key, the misspelt ones too. `pulumi.Config` cannot list them."""
+    values = {}
+    for key, text in {**get_config_env(), **CONFIG.get()}.items():
+        if key.startswith(PREFIX):
+            values[key.removeprefix(PREFIX)] = text
+            with suppress(ValueError):
+                if text.startswith(("{", "[")):
+                    values[key.removeprefix(PREFIX)] = json.loads(text)
+    return values
