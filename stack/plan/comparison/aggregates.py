@@ -125,9 +125,12 @@ def over_aggregate(node: Node) -> Stream:
     frames = [{**group, "aggCalls": None} for group in groups]
     # Only a frame that is bounded in time clears a key that has gone quiet.
     clears = all(not g["isRows"] and g["lowerBound"]["kind"] == "BOUNDED_WINDOW" for g in groups)
+    # Flink computes SUM from a COUNT and a sum that starts at zero.
+    helpers = {r.text.replace("SUM", "COUNT", 1) for r in calls.results if r.text.startswith("SUM(")}
+    written = texts(result for result in calls.results if result.text not in helpers)
     step = node.keep(
         "over",
-        f"{texts(calls.results)} OVER ({(per('PARTITION BY', partition) + per('ORDER BY', order)).strip()})",
+        f"{written} OVER ({(per('PARTITION BY', partition) + per('ORDER BY', order)).strip()})",
         {
             "aggregates": [calls.accumulators, [c["argList"] for g in groups for c in g["aggCalls"]]],
             "frame": [over, frames],
@@ -154,7 +157,10 @@ def _calls(node: Node, key: str = "aggCalls") -> Aggregation:
 
 
 def _definition(node: Node, calls: Aggregation, *retraction_flags: str) -> dict[str, object]:
-    return {"aggregates": calls.accumulators, "retractions": [node.take(flag) for flag in retraction_flags]}
+    return {
+        "aggregates": calls.accumulators,
+        "handling of updates": [node.take(flag) for flag in retraction_flags],
+    }
 
 
 def _title(calls: Aggregation, keys: Sequence[Value]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from stack.plan.comparison.model import Fact, identity
@@ -19,7 +20,7 @@ MAX_PARALLELISM = "pipeline.max-parallelism"
 
 _DEFAULTS = {LEGACY_CAST: "disabled", MINI_BATCH: "false", ASYNC_STATE: "false"}
 # Each of these is read where it matters, shows in the plan, or changes only speed.
-_ACCOUNTED_FOR = re.compile(
+_ACCOUNTED_FOR = (
     r"table\.(optimizer\.|local-time-zone|sql-dialect|dynamic-table-options|generated-code\.|builtin-"
     r"|column-expansion|resources\.|rtas-ctas\.|catalog-modification)"
     r"|table\.exec\.(legacy-cast|state\.ttl|source\.|sink\.|mini-batch\.|async-|emit\.|rank\.|deduplicate\."
@@ -44,27 +45,27 @@ class Context:
         return self._program.settings.get(key, _DEFAULTS.get(key, "")).strip().lower()
 
     def fact(self, key: str) -> Fact:
-        return Fact("detail", identity(key, self.setting(key)), f"'{key}'")
+        return Fact("dependency", identity(key, self.setting(key)), f"'{key}'")
 
     def facts(self, pattern: str) -> frozenset[Fact]:
         """One for each setting whose key starts with the pattern."""
-        return frozenset(self.fact(key) for key in self._program.settings if re.match(pattern, key))
+        keys = (key for key in self._program.settings if re.match(pattern, key))
+        return frozenset(replace(self.fact(key), kind="detail") for key in keys)
 
     @cached_property
     def unknown_settings(self) -> frozenset[Fact]:
         """Any of these might change any row."""
-        keys = (key for key in self._program.settings if key.startswith("table."))
-        return frozenset(self.fact(key) for key in keys if not _ACCOUNTED_FOR.match(key))
+        return self.facts(rf"(?!{_ACCOUNTED_FOR})table\.")
 
     def function(self, name: str) -> Fact:
         """What stands behind the name of a user's function."""
         definition = self._definitions.get(name.lower(), name.lower())
-        return Fact("detail", identity(definition), f"the function {name}")
+        return Fact("dependency", identity(definition), f"the function {name}")
 
     @cached_property
     def function_surroundings(self) -> frozenset[Fact]:
         """What any user's function might depend on."""
-        jars = Fact("detail", identity(self._definitions.get("")), "the job's jars and modules")
+        jars = Fact("dependency", identity(self._definitions.get("")), "the job's jars and modules")
         return self.facts(r"pipeline\.global-job-parameters") | {jars, self.fact(TIME_ZONE)}
 
     @cached_property

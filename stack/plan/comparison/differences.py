@@ -6,14 +6,19 @@ from stack.plan.comparison.model import Fact, Step, Value
 from stack.plan.comparison.wording import listed, quoted, type_name
 
 # A change to the first brings one to the second, which is then not worth naming.
-_IMPLIED = {"DEFINE clause": "keys", "aggregates": "retractions", "join keys": "keys"}
+_IMPLIED = {
+    "DEFINE clause": "keys",
+    "aggregates": "handling of updates",
+    "join keys": "keys",
+    "window": "keys",
+}
 
 
 def misfit(old: Step, new: Step) -> str:
     """Why the new step cannot go on from the old one's state. Empty where it can."""
     if old.family != new.family:
         return "it is another kind of step"
-    if old.definition["operator"] != new.definition["operator"] and old.title == new.title:
+    if old.operator != new.operator:
         return "Flink now runs it with another operator"
     aspects = [name for name in new.definition if old.definition.get(name) != new.definition[name]]
     if [key.formula for key in old.keys] != [key.formula for key in new.keys]:
@@ -22,7 +27,7 @@ def misfit(old: Step, new: Step) -> str:
         aspects.append("stored columns" if "stored columns" in new.definition else "aggregates")
     if not aspects:
         return ""
-    implied = {"operator", *(_IMPLIED.get(aspect) for aspect in aspects)}
+    implied = {"definition", *(_IMPLIED.get(aspect) for aspect in aspects)}
     aspects = [aspect for aspect in aspects if aspect not in implied] or aspects
     detail = _stored_columns(old.values, new.values) if "stored columns" in aspects else ""
     if aspects == ["keys"] and old.title == new.title:
@@ -52,7 +57,7 @@ def _stored_columns(old: Sequence[Value], new: Sequence[Value]) -> str:
     ]
     retyped = [name for name in after if before.get(name, after[name]) != after[name]]
     parts += [f"`{name}` is now {type_name(after[name])}" for name in retyped[:1]]
-    return "; ".join(parts) or "they come in another order"
+    return "; ".join(parts) or "they come in another order" * (list(before) != list(after))
 
 
 def how_built(
@@ -84,7 +89,8 @@ def how_built(
     if rewritten := [(was, now) for was, now in changed if was != now]:
         was, now = ([pair[side] for pair in rewritten] for side in (0, 1))
         clauses.append(f"from {quoted(was)}, not {quoted(now)}")
-    if details := texts(gone | added, "detail"):
+    redefined = [text for text in texts(gone, "dependency") if text in texts(added, "dependency")]
+    if details := texts(gone | added, "detail") + redefined:
         clauses.append(f"before the change to {listed(details)}")
     if not clauses and steps:
         clauses.append(f"before the change to {listed(steps)}")

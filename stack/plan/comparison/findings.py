@@ -19,6 +19,7 @@ def source_findings(edit: Edit) -> Iterator[Finding]:
     for old in edit.old.sources.values():
         for destination in edit.old.destinations[old.node]:
             feeding[destination].append(old)
+    feeds_old_state = {source for step in edit.steps for source in edit.new.sources_before[step]}
 
     for source in edit.new.sources.values():
         if edit.is_replaced(source.location):
@@ -33,7 +34,12 @@ def source_findings(edit: Edit) -> Iterator[Finding]:
             if old.node not in successors or place not in edit.new.destinations[successors[old.node]]
         ]
         if not own:
-            yield _new_source(source, [old for place in destinations for old in feeding[place]], stood_down)
+            yield _new_source(
+                source,
+                [old for place in destinations for old in feeding[place]],
+                stood_down,
+                source.node in feeds_old_state,
+            )
         elif own.location != source.location:
             added = listed(sorted(source.location.names - own.location.names))
             yield Finding("mixed", f"{source.name} now reads {added} too, from the beginning, in mid-stream.")
@@ -42,7 +48,9 @@ def source_findings(edit: Edit) -> Iterator[Finding]:
             yield Finding("mixed", sentence(f"{reason} the other: a few rows may be missed or repeated"))
 
 
-def _new_source(source: Source, fed_its_sinks: list[Source], stood_down: list[Source]) -> Finding:
+def _new_source(
+    source: Source, fed_its_sinks: list[Source], stood_down: list[Source], feeds_old_state: bool
+) -> Finding:
     is_random = source.location.system == "datagen" and not source.is_bounded
     if not is_random and any(old.location.overlaps(source.location) for old in fed_its_sinks):
         reason = f"{source.text} gets a reader that cannot go on from the saved offsets"
@@ -50,6 +58,10 @@ def _new_source(source: Source, fed_its_sinks: list[Source], stood_down: list[So
     if is_on_another_broker(source, stood_down):
         reason = f"{source.name} now reads from another Kafka cluster, where the saved offsets mean nothing."
         return Finding("breaking", reason)
+    if source.is_bounded and feeds_old_state and any(old.is_bounded for old in stood_down):
+        return Finding(
+            "breaking", sentence(f"{source.text} has changed, and state holds the rows that it had")
+        )
     replacing = f" in place of {listed(old.text for old in stood_down)}" if stood_down else ""
     return Finding(
         "mixed", sentence(f"{source.text} is a new source{replacing}, and would start in mid-stream")
@@ -61,7 +73,20 @@ def is_on_another_broker(source: Source, others: list[Source]) -> bool:
     return source.location.is_kafka and bool(systems) and source.location.system not in systems
 
 
-def step_finding(old: Step | None, new: Step) -> Finding:
+def step_findings(edit: Edit) -> Iterator[Finding]:
+    changed_tables = {
+        sink.node
+        for sink in edit.after.sinks
+        if sink.is_updating and sink.node in edit.sinks and edit.sinks[sink.node].contents != sink.contents
+    }
+    for old, new in edit.changed_steps:
+        finding = _step_finding(old, new)
+        # A sink's own state has the table's rows, so the table's reason says it all.
+        if finding.verdict == "breaking" or new.node not in changed_tables:
+            yield finding
+
+
+def _step_finding(old: Step | None, new: Step) -> Finding:
     if not old:
         unseen = ", and be sent updates to rows that it never saw" * new.consumes_updates
         return Finding("mixed", sentence(f"{new.title} is new, and would start empty in mid-stream{unseen}"))
@@ -86,18 +111,22 @@ def sink_findings(edit: Edit) -> Iterator[Finding]:
             writers, earlier = [sink for sink in writers if sink.is_updating], []
         if edit.is_replaced(location) or not any(sink.is_updating for sink in (*earlier, *writers)):
             continue
-        # Below a step that has changed, it goes without saying that the table has too.
-        for sink in (s for s in writers if changed_steps.isdisjoint(fact.key for fact in s.facts)):
-            if difference := _difference(edit.sinks.get(sink.node), sink):
+        for sink in writers:
+            if difference := _difference(edit.sinks.get(sink.node), sink, changed_steps):
                 yield Finding("mixed", f"The updating table {sink.name} {difference}.")
         if any(sink.node not in resumed for sink in earlier):
             yield Finding("mixed", f"{subject} holds rows from an INSERT that is gone.")
 
 
-def _difference(old: Sink | None, new: Sink) -> str:
+def _difference(old: Sink | None, new: Sink, changed_steps: set[str]) -> str:
     if not old:
         return "lacks the rows that the new SQL would have written to it so far"
     if old.contents == new.contents:
+        return ""
+    # Below a step that has changed, it goes without saying that the table has too.
+    filters = [{fact.text for fact in sink.facts if fact.kind == "filter"} for sink in (old, new)]
+    has_own_change = filters[0] != filters[1] or any(fact.kind == "detail" for fact in old.facts ^ new.facts)
+    if not has_own_change and any(fact.key in changed_steps for fact in new.facts):
         return ""
     return f"holds rows built {how_built([(old.facts, new.facts)], old.columns, new.columns)}"
 

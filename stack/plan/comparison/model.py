@@ -21,7 +21,8 @@ def identity(*parts: object) -> str:
 class Fact:
     """One thing that decides which rows a stream has, or what is in them."""
 
-    kind: Literal["source", "filter", "detail", "step", "structure"]
+    kind: Literal["source", "filter", "detail", "dependency", "step", "structure"]
+    """A `dependency` is a setting or a function that an expression uses. It comes and goes with its use."""
     key: str
     text: str = field(compare=False)
 
@@ -101,6 +102,7 @@ class Step:
     node: int
     family: Family
     title: str
+    operator: str
     definition: Mapping[str, object]
     """All that must be equal for Flink to read the state as it was meant, under names that users know."""
     keys: tuple[Value, ...]
@@ -117,9 +119,9 @@ class Step:
     def exact(self) -> str:
         """Equal only for steps that hold the same state after the same input."""
         traced = [[value.exact for value in values] for values in (self.keys, self.values)]
-        return identity(self.definition, traced, [facts_key(feed) for feed in self.feeds])
+        return identity(self.operator, self.definition, traced, [facts_key(feed) for feed in self.feeds])
 
     @cached_property
     def outline(self) -> str:
         """Equal for steps that can restore each other's state, and that key it by the same things."""
-        return identity(self.definition, [key.formula for key in self.keys])
+        return identity(self.operator, self.definition, [key.formula for key in self.keys])

@@ -81,12 +81,13 @@ class Node:
             **definition,
             "keys": [key.type for key in keys],
             "TTL": [expiry is not None for expiry in expiries],
-            "operator": [self.json["type"], self.context.setting(ASYNC_STATE), self.take_rest()],
+            "definition": self.take_rest(),
         }
         self.kept = Step(
             self.id,
             family,
             shortened(title),
+            identity(self.json["type"], self.context.setting(ASYNC_STATE)),
             definition,
             keys,
             values,

@@ -16,7 +16,12 @@ def top_n(node: Node) -> Stream:
     step = node.keep(
         "selection",
         _top_title(rows, limit, order, partition),
-        {"order": order, "limit": limit, "retractions": strategy, "row number": node.take("outputRowNumber")},
+        {
+            "order": order,
+            "limit": limit,
+            "handling of updates": strategy,
+            "row number": node.take("outputRowNumber"),
+        },
         keys=[*partition, *_sorted_by(rows, order), *_variable_limit(rows, limit)],
         growth="every row of its input" if strategy["type"] == "Retract" else growth,
     )
@@ -52,7 +57,7 @@ def deduplicate(node: Node) -> Stream:
     step = node.keep(
         "selection",
         f"the {'last' if keeps_last else 'first'} row of {rows.name}{per('per', keys)}",
-        {"order": [keeps_last, is_event_time], "retractions": remembers},
+        {"order": [keeps_last, is_event_time], "handling of updates": remembers},
         keys=[*keys, *times],
         # For the first row by processing time, Flink only notes that the key was seen.
         values=None if keeps_last or is_event_time else [],

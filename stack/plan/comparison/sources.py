@@ -38,7 +38,9 @@ class Source:
 
 def read_values(node: Node) -> Source:
     content = identity(node.take_rest())
-    columns = tuple(source_column("VALUES", field.type, at) for at, field in enumerate(node.output))
+    columns = tuple(
+        source_column(f"VALUES[{at + 1}]", field.type, at) for at, field in enumerate(node.output)
+    )
     rows = Stream(columns, node.context.unknown_settings, "VALUES")
     return Source(node.id, "", "a VALUES list", Location("values", frozenset([content])), "", True, rows)
 

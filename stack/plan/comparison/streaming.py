@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from stack.plan.comparison.edit import Edit
-from stack.plan.comparison.findings import is_on_another_broker, sink_findings, source_findings, step_finding
+from stack.plan.comparison.findings import is_on_another_broker, sink_findings, source_findings, step_findings
 from stack.plan.comparison.finished import settle_finished
 from stack.plan.comparison.model import Step
 from stack.plan.comparison.result import Finding, Handover
@@ -15,8 +15,7 @@ from stack.plan.comparison.wording import listed
 class StreamingEdit(Edit):
     @cached_property
     def findings(self) -> list[Finding]:
-        steps = (step_finding(old, new) for old, new in self.changed_steps)
-        findings = [*source_findings(self), *steps, *sink_findings(self)]
+        findings = [*source_findings(self), *step_findings(self), *sink_findings(self)]
         if not settle_finished(self, self._ids(self.steps)).can_restore:
             bounded = listed(source.text for source in self.old.sources.values() if source.is_bounded)
             reason = f"The job may have read {bounded} to the end, and Flink cannot change finished steps."
@@ -31,6 +30,10 @@ class StreamingEdit(Edit):
         changed = self.changed_steps
         # A sink's own state cannot be emptied apart from its transactions, since both hang on one id.
         if any(new.consumes_updates or (old and new.node in self.sinks) for old, new in changed):
+            return None
+        # A bounded source that has been read to its end would not fill the step again.
+        spent = {node for node, source in self.sources.items() if source.is_bounded}
+        if len(self.old.sources) > 1 and any(spent & self.new.sources_before[new.node] for _, new in changed):
             return None
         emptied = [old.title for old, _ in changed if old]
         emptied += [_offsets(source) for source in self._unused_sources() if self._has_moved(source)]

@@ -135,7 +135,7 @@ def _unknown(node: Node) -> Stream:
     step = node.keep(
         "other",
         f"the {node.kind} step{' of ' * bool(node.inputs)}{' and '.join(rows.name for rows in node.inputs)}",
-        {"definition": [node.json.get("description"), node.output, names]},
+        {"inputs and outputs": [node.json.get("description"), node.output, names]},
         keys=[column for rows in node.inputs for column in rows.columns],
         facts={
             *node.context.facts(r"table\."),
