@@ -136,6 +136,9 @@ QUERIES = {
     "(PARTITION BY customer ORDER BY ts ROWS BETWEEN 2 PRECEDING AND CURRENT ROW) FROM orders;",
     "running total": "INSERT INTO history SELECT customer, SUM(amount) "
     "OVER (PARTITION BY customer ORDER BY ts) FROM orders;",
+    "two frames": "INSERT INTO totals SELECT customer, a - b FROM (SELECT customer, "
+    "MAX(amount) OVER (PARTITION BY customer ORDER BY ts) AS a, b FROM (SELECT customer, amount, ts, "
+    "MAX(amount) OVER (PARTITION BY note ORDER BY ts) AS b FROM orders));",
     "sort": "INSERT INTO timeline SELECT customer, amount, ts FROM orders ORDER BY ts;",
     "match": "INSERT INTO history SELECT customer, rise FROM orders MATCH_RECOGNIZE (PARTITION BY customer "
     "ORDER BY ts MEASURES B.amount - A.amount AS rise AFTER MATCH SKIP TO NEXT ROW PATTERN (A B) "

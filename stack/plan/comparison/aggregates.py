@@ -83,7 +83,7 @@ def group_aggregate(node: Node) -> Stream:
         facts=node.mini_batch(),
         growth=f"a row for every {texts(keys)}" if keys else "every value" * calls.collects,
     )
-    return node.emit(step, [*keys, *calls.results], is_updating=True)
+    return node.emit(step, keys, calls.results, is_updating=True)
 
 
 def window_aggregate(node: Node) -> Stream:
@@ -112,7 +112,7 @@ def _windowed(node: Node, window: Window, *, fires_again: bool) -> Stream:
         waits_for_watermarks=window.is_event_time,
         takes_job_ttl=fires_again,
     )
-    return node.emit(step, [*keys, *calls.results, *bounds], is_updating=fires_again)
+    return node.emit(step, keys, [*calls.results, *bounds], is_updating=fires_again)
 
 
 def over_aggregate(node: Node) -> Stream:
@@ -143,7 +143,7 @@ def over_aggregate(node: Node) -> Stream:
     )
     # Ordered by anything but time, a late row changes the results of those after it.
     is_updating = rows.is_updating or not all(value.type.startswith("TIMESTAMP") for value in order)
-    return node.emit(step, [*rows.columns, *calls.results], is_updating=is_updating)
+    return node.emit(step, rows.columns, calls.results, is_updating=is_updating)
 
 
 def _calls(node: Node, key: str = "aggCalls") -> Aggregation:

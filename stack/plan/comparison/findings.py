@@ -14,63 +14,32 @@ from stack.plan.comparison.wording import listed, sentence
 
 
 def source_findings(edit: Edit) -> Iterator[Finding]:
-    successors = {old.node: node for node, old in edit.sources.items()}
-    feeding: defaultdict[Location, list[Source]] = defaultdict(list)
-    for old in edit.old.sources.values():
-        for destination in edit.old.destinations[old.node]:
-            feeding[destination].append(old)
-    feeds_old_state = {source for step in edit.steps for source in edit.new.sources_before[step]}
-
-    for source in edit.new.sources.values():
-        if edit.is_replaced(source.location):
-            continue  # The topic's change has its own reason.
-        destinations = sorted(edit.new.destinations[source.node], key=lambda place: place.key)
+    # The change to a replaced topic brings its own reason.
+    for source in (s for s in edit.new.sources.values() if not edit.is_replaced(s.location)):
         own = edit.sources.get(source.node)
-        # Old sources that fed one of this source's sinks, and no longer do.
-        stood_down = [
-            old
-            for place in destinations
-            for old in feeding[place]
-            if old.node not in successors or place not in edit.new.destinations[successors[old.node]]
-        ]
         if not own:
-            yield _new_source(
-                source,
-                [old for place in destinations for old in feeding[place]],
-                stood_down,
-                source.node in feeds_old_state,
-            )
+            yield _new_source(edit, source)
         elif own.location != source.location:
             added = listed(sorted(source.location.names - own.location.names))
             yield Finding("mixed", f"{source.name} now reads {added} too, from the beginning, in mid-stream.")
-        elif source.location.is_kafka and any(old.location.overlaps(source.location) for old in stood_down):
+        elif any(map(source.shares_rows_with, edit.relieved_by(source))):
             reason = f"{source.text} was read twice, at different offsets, and one reader now takes over from"
             yield Finding("mixed", sentence(f"{reason} the other: a few rows may be missed or repeated"))
 
 
-def _new_source(
-    source: Source, fed_its_sinks: list[Source], stood_down: list[Source], feeds_old_state: bool
-) -> Finding:
-    is_random = source.location.system == "datagen" and not source.is_bounded
-    if not is_random and any(old.location.overlaps(source.location) for old in fed_its_sinks):
+def _new_source(edit: Edit, source: Source) -> Finding:
+    relieved, fed_its_state = edit.relieved_by(source), edit.fed_the_state_of(source)
+    if any(map(source.shares_rows_with, [*edit.fed_the_sinks_of(source), *fed_its_state])):
         reason = f"{source.text} gets a reader that cannot go on from the saved offsets"
         return Finding("mixed", sentence(f"{reason}, so it would repeat or skip rows"), needs_rebuild=True)
-    if is_on_another_broker(source, stood_down):
+    if edit.left_behind_by(source):
         reason = f"{source.name} now reads from another Kafka cluster, where the saved offsets mean nothing."
         return Finding("breaking", reason)
-    if source.is_bounded and feeds_old_state and any(old.is_bounded for old in stood_down):
-        return Finding(
-            "breaking", sentence(f"{source.text} has changed, and state holds the rows that it had")
-        )
-    replacing = f" in place of {listed(old.text for old in stood_down)}" if stood_down else ""
-    return Finding(
-        "mixed", sentence(f"{source.text} is a new source{replacing}, and would start in mid-stream")
-    )
-
-
-def is_on_another_broker(source: Source, others: list[Source]) -> bool:
-    systems = {other.location.system for other in others if other.location.is_kafka}
-    return source.location.is_kafka and bool(systems) and source.location.system not in systems
+    if source.is_bounded and fed_its_state and any(old.is_bounded for old in relieved):
+        return Finding("breaking", sentence(f"{source.text} has changed, and state holds its former rows"))
+    replacing = f" in place of {listed(old.text for old in relieved)}" if relieved else ""
+    reason = f"{source.text} is a new source{replacing}, and would start in mid-stream"
+    return Finding("mixed", sentence(reason))
 
 
 def step_findings(edit: Edit) -> Iterator[Finding]:
@@ -95,10 +64,8 @@ def _step_finding(old: Step | None, new: Step) -> Finding:
         return Finding("breaking", sentence(f"{subject} cannot use the saved state: {why}"))
     feeds = zip(old.feeds, new.feeds, strict=True)
     built = how_built(feeds, [*old.keys, *old.values], [*new.keys, *new.values])
-    return Finding(
-        "mixed",
-        sentence(f"{old.title} holds {'totals' if old.family == 'aggregate' else 'rows'} built {built}"),
-    )
+    contents = "totals" if old.family == "aggregate" else "rows"
+    return Finding("mixed", sentence(f"{old.title} holds {contents} built {built}"))
 
 
 def sink_findings(edit: Edit) -> Iterator[Finding]:
@@ -116,6 +83,13 @@ def sink_findings(edit: Edit) -> Iterator[Finding]:
                 yield Finding("mixed", f"The updating table {sink.name} {difference}.")
         if any(sink.node not in resumed for sink in earlier):
             yield Finding("mixed", f"{subject} holds rows from an INSERT that is gone.")
+
+
+def file_findings(edit: Edit) -> Iterator[Finding]:
+    for sink in edit.after.sinks:
+        if (old := edit.sinks.get(sink.node)) and old.file_layout != sink.file_layout:
+            reason = f"{sink.name} has unfinished files, which Flink cannot go on with in another layout."
+            yield Finding("breaking", reason, needs_rebuild=True)
 
 
 def _difference(old: Sink | None, new: Sink, changed_steps: set[str]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stack.plan.comparison.model import Fact, Stream, Value, identity
 from stack.plan.comparison.node import Node
-from stack.plan.comparison.stateless import made_by, multiplied
+from stack.plan.comparison.stateless import multiplied
 from stack.plan.comparison.windows import table_window
 from stack.plan.comparison.wording import listed
 from stack.plan.model import Json
@@ -112,20 +112,16 @@ def lookup_join(node: Node) -> Stream:
     node.take("inputChangelogMode")
     how = [source["table"].get("resolvedTable"), source.get("abilities"), node.context.all_functions.key]
     title = f"the lookup JOIN of {rows.name}"
+    found = [
+        Value.of(["lookup", at], [], name) for at, (name, _) in enumerate(node.output[len(rows.columns) :])
+    ]
     materializes = node.json.get("requireUpsertMaterialize", False)
     if materializes or node.json.get("asyncOptions"):  # Lookups that are under way are part of a checkpoint.
         growth = "the last match for every row" * materializes
         step = node.keep("join", title, {"lookup table": how}, keys=[], growth=growth)
-        joined, fact = (
-            node.emit(step, rows.columns, is_updating=rows.is_updating),
-            Fact("step", step.exact, title),
-        )
-    else:
-        fact = multiplied(rows, [how, node.take_rest(), [column.exact for column in rows.columns]], title)
-        joined = rows.given([fact])
-    found = [Value.of(["lookup", field.name], [], field.name) for field in node.output[len(rows.columns) :]]
-    placed = [made_by(fact, replace(value, exact=identity(index))) for index, value in enumerate(found)]
-    return replace(joined, columns=(*rows.columns, *placed))
+        return node.emit(step, rows.columns, found, is_updating=rows.is_updating)
+    fact = multiplied(rows, [how, node.take_rest(), [column.exact for column in rows.columns]], title)
+    return replace(rows.given([fact]), columns=(*rows.columns, *(value.made_by(fact) for value in found)))
 
 
 def _side_by_side(node: Node) -> list[Value]:

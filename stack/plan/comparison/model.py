@@ -63,6 +63,10 @@ class Value:
             facts=own.union(*(operand.facts for operand in operands)),
         )
 
+    def made_by(self, fact: Fact) -> "Value":
+        """This value, told apart from what another step makes with the same formula."""
+        return replace(self, exact=identity(self.exact, fact.key))
+
 
 @dataclass(frozen=True)
 class Aggregation:
@@ -120,6 +124,10 @@ class Step:
         """Equal only for steps that hold the same state after the same input."""
         traced = [[value.exact for value in values] for values in (self.keys, self.values)]
         return identity(self.operator, self.definition, traced, [facts_key(feed) for feed in self.feeds])
+
+    @property
+    def fact(self) -> Fact:
+        return Fact("step", self.exact, self.title)
 
     @cached_property
     def outline(self) -> str:

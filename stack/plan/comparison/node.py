@@ -22,6 +22,10 @@ class Node:
         self.id, self.kind, self.json = node_id, plan.kind(node_id), plan.nodes[node_id]
         self.inputs, self.context = inputs, context
         self.output = row_fields(self.json.get("outputType", ""))
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Forget what has been read."""
         self.kept: Step | None = None
         self._unread = {key: value for key, value in self.json.items() if key not in _NO_MEANING}
         configuration = self._unread.pop("configuration", {})
@@ -97,9 +101,14 @@ class Node:
         )
         return self.kept
 
-    def emit(self, step: Step, columns: Iterable[Value], *, is_updating: bool) -> Stream:
-        """The stream that comes out of a step."""
-        return self.merged(columns, [Fact("step", step.exact, step.title)], is_updating=is_updating)
+    def emit(
+        self, step: Step, passed: Iterable[Value], made: Iterable[Value] = (), *, is_updating: bool
+    ) -> Stream:
+        """The stream that comes out of a step: the columns that it passes on, then those that it makes."""
+        fact = step.fact
+        return self.merged(
+            [*passed, *(value.made_by(fact) for value in made)], [fact], is_updating=is_updating
+        )
 
     def merged(self, columns: Iterable[Value], facts: Iterable[Fact], *, is_updating: bool) -> Stream:
         return Stream(

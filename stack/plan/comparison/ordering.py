@@ -26,7 +26,7 @@ def top_n(node: Node) -> Stream:
         growth="every row of its input" if strategy["type"] == "Retract" else growth,
     )
     is_updating = rows.is_updating or node.kind != "limit"
-    return node.emit(step, [*rows.columns, _ROW_NUMBER], is_updating=is_updating)
+    return node.emit(step, rows.columns, [_ROW_NUMBER], is_updating=is_updating)
 
 
 def window_top_n(node: Node) -> Stream:
@@ -42,7 +42,7 @@ def window_top_n(node: Node) -> Stream:
         facts=[window.zone],
         waits_for_watermarks=window.is_event_time,
     )
-    return node.emit(step, [*rows.columns, _ROW_NUMBER], is_updating=False)
+    return node.emit(step, rows.columns, [_ROW_NUMBER], is_updating=False)
 
 
 def deduplicate(node: Node) -> Stream:
@@ -119,7 +119,7 @@ def match_recognize(node: Node) -> Stream:
         growth="" if match.get("interval") else "every unfinished match",
     )
     results = [measures[field.name] for field in node.output[len(partition) :]]
-    return node.emit(step, [*partition, *results], is_updating=False)
+    return node.emit(step, partition, results, is_updating=False)
 
 
 def _sorted_by(rows: Stream, order: Json) -> list[Value]:

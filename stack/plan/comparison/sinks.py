@@ -10,6 +10,7 @@ from stack.plan.comparison.tables import (
     DISPLAY_CONNECTORS,
     Location,
     locate,
+    meaningful_options,
     option_facts,
     primary_key,
     table_text,
@@ -26,6 +27,8 @@ class Sink:
     is_updating: bool
     is_display: bool
     """It prints or discards its rows, so it shares them with no other sink and has no transactions."""
+    file_layout: str
+    """For a sink that writes files, which stay open across a restart: their format and partitioning."""
     columns: tuple[Value, ...]
     facts: frozenset[Fact]
     materializer: Step | None
@@ -39,7 +42,8 @@ class Sink:
 
 def read_sink(node: Node, table: Table, is_updating: bool) -> Sink:
     rows, sink = node.input, dict(node.take("dynamicTableSink"))
-    schema = sink.pop("table")["resolvedTable"].get("schema", {})
+    definition = sink.pop("table")["resolvedTable"]
+    schema = definition.get("schema", {})
     written = [c for c in schema.get("columns", ()) if c.get("kind") != "COMPUTED" and not c.get("isVirtual")]
     physical = [column for column in written if column.get("kind") != "METADATA"]
     names, key = [column["name"] for column in physical], primary_key(schema)
@@ -83,6 +87,9 @@ def read_sink(node: Node, table: Table, is_updating: bool) -> Sink:
         locate(table),
         is_updating,
         is_display,
+        identity(meaningful_options(table), definition.get("partitionKeys"))
+        if table.connector == "filesystem"
+        else "",
         rows.columns,
         frozenset(facts),
         materializer,

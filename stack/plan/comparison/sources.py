@@ -26,8 +26,16 @@ class Source:
     rows: Stream
 
     @property
+    def has_position(self) -> bool:
+        """Random rows are the same wherever a reader starts."""
+        return self.is_bounded or self.location.system != "datagen"
+
+    @property
     def reading(self) -> str:
         return facts_key(self.rows.facts | self.rows.watermarks)
+
+    def shares_rows_with(self, other: "Source") -> bool:
+        return self.has_position and self.location.overlaps(other.location)
 
     def stream(self, reader: object) -> Stream:
         """Its rows. Two readers of one topic stop at different offsets, so `reader` tells them apart."""

@@ -9,8 +9,13 @@ from stack.plan.comparison.node import Node
 
 
 def unchanged(node: Node) -> Stream:
-    node.take("miniBatchInterval")
     return node.input
+
+
+def mini_batch_assigner(node: Node) -> Stream:
+    """It marks the end of each batch with a watermark, and holds back those in between."""
+    fact = Fact("detail", identity(node.take("miniBatchInterval")), "mini-batching")
+    return replace(node.input, watermarks=node.input.watermarks | {fact})
 
 
 def calc(node: Node) -> Stream:
@@ -37,11 +42,6 @@ def multiplied(rows: Stream, how: object, text: str) -> Fact:
     return Fact("structure", identity(how, earlier), text)
 
 
-def made_by(fact: Fact, value: Value) -> Value:
-    """The value, told apart from what another step makes with the same formula."""
-    return replace(value, exact=identity(value.exact, fact.key))
-
-
 def correlate(node: Node) -> Stream:
     rows = node.input
     call = node.scope().value(node.take("functionCall"))
@@ -49,7 +49,7 @@ def correlate(node: Node) -> Stream:
     how = [call.exact, node.take("joinType"), node.take("condition")]
     fact = multiplied(rows, how, f"`{call.text}`")
     width = len(node.output) - len(rows.columns)
-    made = [made_by(fact, Value.of(["result", index], [call], call.text)) for index in range(width)]
+    made = [Value.of(["result", index], [call], call.text).made_by(fact) for index in range(width)]
     return replace(rows.given([fact, *call.facts]), columns=(*rows.columns, *made))
 
 
@@ -60,7 +60,7 @@ def expand(node: Node) -> Stream:
     columns = []
     for choices in zip(*copies, strict=True):
         text = next((choice.text for choice in choices if choice.origins), "the grouping set")
-        columns.append(choices[0] if _agree(choices) else made_by(fact, Value.of("copies", choices, text)))
+        columns.append(choices[0] if _agree(choices) else Value.of("copies", choices, text).made_by(fact))
     return replace(node.input.given([fact]), columns=tuple(columns))
 
 
@@ -69,8 +69,13 @@ def union(node: Node) -> Stream:
     fact = Fact("structure", identity([facts_key(branch.facts) for branch in branches]), "the UNION")
     columns = [_either(fact, choices) for choices in zip(*(b.columns for b in branches), strict=True)]
     # The branches' own facts are implied by the first. They are here to name what changed.
-    facts = {fact}.union(*(branch.facts for branch in branches))
+    facts = {fact, *(_of_one_branch(own) for branch in branches for own in branch.facts)}
     return node.merged(columns, facts, is_updating=any(branch.is_updating for branch in branches))
+
+
+def _of_one_branch(fact: Fact) -> Fact:
+    """Not to be taken for the same filter on the whole union."""
+    return replace(fact, key=identity("branch", fact.key)) if fact.kind == "filter" else fact
 
 
 def _either(fact: Fact, choices: Sequence[Value]) -> Value:
@@ -79,7 +84,7 @@ def _either(fact: Fact, choices: Sequence[Value]) -> Value:
     text = " or ".join(sorted({choice.text for choice in choices}))
     formulas = sorted({choice.formula for choice in choices})
     formula = formulas[0] if len(formulas) == 1 else identity(formulas)
-    return replace(made_by(fact, Value.of("branches", choices, text)), formula=formula)
+    return replace(Value.of("branches", choices, text).made_by(fact), formula=formula)
 
 
 def _agree(choices: Sequence[Value]) -> bool:

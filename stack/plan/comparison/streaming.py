@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from stack.plan.comparison.edit import Edit
-from stack.plan.comparison.findings import is_on_another_broker, sink_findings, source_findings, step_findings
+from stack.plan.comparison.findings import file_findings, sink_findings, source_findings, step_findings
 from stack.plan.comparison.finished import settle_finished
 from stack.plan.comparison.model import Step
 from stack.plan.comparison.result import Finding, Handover
@@ -15,7 +15,7 @@ from stack.plan.comparison.wording import listed
 class StreamingEdit(Edit):
     @cached_property
     def findings(self) -> list[Finding]:
-        findings = [*source_findings(self), *step_findings(self), *sink_findings(self)]
+        findings = [*source_findings(self), *step_findings(self), *sink_findings(self), *file_findings(self)]
         if not settle_finished(self, self._ids(self.steps)).can_restore:
             bounded = listed(source.text for source in self.old.sources.values() if source.is_bounded)
             reason = f"The job may have read {bounded} to the end, and Flink cannot change finished steps."
@@ -35,20 +35,24 @@ class StreamingEdit(Edit):
         spent = {node for node, source in self.sources.items() if source.is_bounded}
         if len(self.old.sources) > 1 and any(spent & self.new.sources_before[new.node] for _, new in changed):
             return None
-        emptied = [old.title for old, _ in changed if old]
-        emptied += [_offsets(source) for source in self._unused_sources() if self._has_moved(source)]
-        gone = {new.node for _, new in changed}
-        ids, can_restore = settle_finished(
-            self, self._ids({n: s for n, s in self.steps.items() if n not in gone})
-        )
+        emptied = [*(old.title for old, _ in changed if old), *map(_offsets, self._void_offsets)]
+        empty = {new.node for _, new in changed}
+        intact = {node: old for node, old in self.steps.items() if node not in empty}
+        ids, can_restore = settle_finished(self, self._ids(intact))
         return self._handover(ids, emptied) if emptied and can_restore else None
 
     def dropped(self) -> tuple[str, ...]:
         """State that no part of the new plan takes the place of."""
         replaced = {old.node for old, _ in self.step_pairs() if old}
         steps = [step for step in self.before.all_steps if step.node not in replaced]
-        sources = [s for s in self._unused_sources() if s.name and not self._has_moved(s)]
-        return (*(step.title for step in steps), *map(_offsets, sources))
+        sources = [s for s in self.unresumed if s.name and s.has_position and s not in self._void_offsets]
+        resumed = {sink.node for sink in self.sinks.values()}
+        # A savepoint commits Kafka's transactions. What other connectors have under way is left as it is.
+        writers = [
+            s for s in self.before.sinks if not (s.node in resumed or s.is_display or s.location.is_kafka)
+        ]
+        writes = (f"any unfinished writes to {sink.text}" for sink in writers)
+        return (*(step.title for step in steps), *map(_offsets, sources), *writes)
 
     def notes(self) -> Iterator[str]:
         """What a safe edit does to the sinks."""
@@ -75,19 +79,12 @@ class StreamingEdit(Edit):
         }
         return Handover(ids, frozenset(holders.difference(ids.values()) | in_part), tuple(emptied))
 
-    def _unused_sources(self) -> list[Source]:
-        resumed = {source.node for source in self.sources.values()}
-        return [source for source in self.old.sources.values() if source.node not in resumed]
-
-    def _has_moved(self, old: Source) -> bool:
-        """The new plan reads what stands in its place, where the offsets mean nothing."""
-        destinations = self.old.destinations[old.node]
-        successors = [
-            source
-            for node, source in self.new.sources.items()
-            if node not in self.sources and not destinations.isdisjoint(self.new.destinations[node])
-        ]
-        return self.is_replaced(old.location) or is_on_another_broker(old, successors)
+    @cached_property
+    def _void_offsets(self) -> list[Source]:
+        """Old sources whose topics the job still reads, but where the offsets now mean nothing."""
+        newcomers = (source for node, source in self.new.sources.items() if node not in self.sources)
+        moved = {old.node for source in newcomers for old in self.left_behind_by(source)}
+        return [old for old in self.unresumed if old.node in moved or self.is_replaced(old.location)]
 
 
 def _offsets(source: Source) -> str:

@@ -16,7 +16,7 @@ from stack.plan.model import Program
 
 _READERS: dict[str, Callable[[Node], Stream]] = {
     "exchange": stateless.unchanged,
-    "mini-batch-assigner": stateless.unchanged,
+    "mini-batch-assigner": stateless.mini_batch_assigner,
     "drop-update-before": stateless.unchanged,
     "calc": stateless.calc,
     "correlate": stateless.correlate,
@@ -94,7 +94,8 @@ class Graph:
         streams: dict[int, Stream] = {}
         steps, sinks = [], []
         for node_id in self.order:
-            node = Node(self.plan, node_id, [streams[i] for i in self.plan.inputs[node_id]], self.context)
+            inputs = [streams[other] for other in self.plan.inputs[node_id]]
+            node = Node(self.plan, node_id, inputs, self.context)
             if self._is_sink(node_id):
                 sinks.append(read_sink(node, self.tables[node_id], is_updating(self.plan, node_id)))
                 continue
@@ -122,7 +123,11 @@ class Trace:
 def _read(node: Node) -> Stream:
     # A later version of a node may keep other state, or mean something else by the same fields.
     reader = _READERS.get(node.kind) if node.json["type"].endswith("_1") else None
-    stream = (reader or _unknown)(node)
+    try:
+        stream = (reader or _unknown)(node)
+    except (LookupError, TypeError, ValueError):  # Its fields are not the ones that Weir knows.
+        node.rewind()
+        stream = _unknown(node)
     if rest := node.take_rest():
         how = [rest, [column.exact for rows in node.inputs for column in rows.columns]]
         return stream.given([stateless.multiplied(stream, how, f"the {node.kind} step of {stream.name}")])

@@ -6,7 +6,7 @@ from stack.plan.comparison.context import TIME_ZONE
 from stack.plan.comparison.datatypes import is_zoned, type_text
 from stack.plan.comparison.model import Fact, Stream, Value
 from stack.plan.comparison.node import Node, per
-from stack.plan.comparison.stateless import made_by, multiplied
+from stack.plan.comparison.stateless import multiplied
 from stack.plan.comparison.wording import duration_text
 from stack.plan.model import Json
 
@@ -64,7 +64,9 @@ def window_table_function(node: Node) -> Stream:
     bounds = [window.bound(name) for name in ("window_start", "window_end", "window_time")]
     if window.shape["type"] != "SessionWindow":
         fact = multiplied(rows, [window.shape, [column.exact for column in window.columns]], window.text)
-        return replace(rows.given([fact]), columns=(*rows.columns, *(made_by(fact, b) for b in bounds)))
+        return replace(
+            rows.given([fact]), columns=(*rows.columns, *(bound.made_by(fact) for bound in bounds))
+        )
     step = node.keep(
         "other",
         f"the {window.text} of {rows.name}{per('by', window.columns[1:])}",
@@ -73,4 +75,4 @@ def window_table_function(node: Node) -> Stream:
         facts=[window.zone],
         waits_for_watermarks=window.is_event_time,
     )
-    return node.emit(step, [*rows.columns, *bounds], is_updating=rows.is_updating)
+    return node.emit(step, rows.columns, bounds, is_updating=rows.is_updating)
