@@ -7,7 +7,7 @@ from stack import versions
 from stack.components.account import service_account
 from stack.components.gate import gate
 from stack.components.helm import operator_release
-from stack.components.site import Site
+from stack.components.site import NO_PRIVILEGES, Site
 from stack.config import Operator
 
 FLINK_ACCOUNT = "weir-flink"
@@ -54,6 +54,8 @@ class FlinkOperator(pulumi.ComponentResource):
                 "operatorPod": {
                     "resources": {"requests": {"cpu": "50m", "memory": "512Mi"}, "limits": {"memory": "1Gi"}}
                 },
+                "podSecurityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+                "operatorSecurityContext": NO_PRIVILEGES,
                 "operatorHealth": {"startupProbe": {"periodSeconds": 1, "failureThreshold": 300}},
             }
             parts.append(

@@ -13,6 +13,7 @@ from stack.engine.namespace import STACK_LABEL, Namespace
 FLINK_USER = 9999
 STATE_CLAIM = "weir-state"
 _MOUNTS_STATE = {"weir/mounts-state": "true"}
+NO_PRIVILEGES = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 # Unlike skipAwait, this still waits for a deletion.
 NO_WAIT = {"pulumi.com/waitFor": "jsonpath={.metadata.name}"}
 # Pulumi deletes in the foreground, which takes an operator's children away before it has tidied up.
@@ -56,7 +57,7 @@ class Site:
             return {
                 **container,
                 "volumeMounts": [*state, *container.get("volumeMounts", ())],
-                "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+                "securityContext": NO_PRIVILEGES,
             }
 
         if mounts_state:

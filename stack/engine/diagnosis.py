@@ -1,6 +1,7 @@
 """Turns what Flink's planner says into a fault with a place, a cause and a next step."""
 
 import re
+from collections.abc import Iterator
 
 from stack.errors import Fault, Place, did_you_mean
 from stack.script.job import JobScript
@@ -32,9 +33,16 @@ def diagnose(causes: list[str], sent: Fragment, job: JobScript) -> Fault:
     place = sent.place_at(int(position[1]), int(position[2])) if position else sent.place()
     if table := _TABLE.search(whole):
         return _table_fault(root, table[1].split(".", 2)[-1], job)
-    if found := re.match(r'Encountered "(.*?)" at line', root, re.DOTALL):
-        return _syntax_fault(found[1], root, place, job)
+    if found := re.match(
+        r"""Encountered "(.*?)" at line|Incorrect syntax near the keyword '(\w+)'""", root, re.S
+    ):
+        return _syntax_fault(found[1] or found[2], root, place)
+    for key, setting in job.settings.items() if not position else ():
+        if f"'{key}'" in whole or root.endswith(f": {setting.value}"):
+            return Fault(_tidy(root), "correct this setting", setting.place)
 
+    if "group.id is required" in root:
+        place = next(_sources_without_group(sent, job), place)
     cause = _tidy(root)
     if (
         unknown := _UNKNOWN.search(root)
@@ -51,7 +59,7 @@ def diagnose(causes: list[str], sent: Fragment, job: JobScript) -> Fault:
     return Fault(cause, hint, place)
 
 
-def _syntax_fault(found: str, message: str, place: Place, job: JobScript) -> Fault:
+def _syntax_fault(found: str, message: str, place: Place) -> Fault:
     word = (found.split() or [found])[0]
     expected = re.findall(r'^ +"(.+?)" ', message, re.MULTILINE)
     if "'" in found:
@@ -93,6 +101,19 @@ def _table_fault(root: str, table: str, job: JobScript) -> Fault:
     hint = next((step for sign, step in _NEXT_STEPS.items() if sign in root), "correct the table's options")
     cause = " ".join(root.partition("Table options are")[0].split())
     return Fault(f"table '{table}': {cause}", hint, job.place_of(table, option))
+
+
+def _sources_without_group(sent: Fragment, job: JobScript) -> Iterator[Place]:
+    """Flink does not say which table it means."""
+    for statement in job.statements:
+        options = {key.value: value.value for key, value in options_of(statement)}
+        by_group = options.get("scan.startup.mode", "group-offsets") == "group-offsets"
+        if statement.subject and options.get("connector") == "kafka" and by_group:
+            read = re.search(
+                rf"(?i:FROM|JOIN|TABLE)\s+`?{re.escape(statement.subject.name[-1])}\b", sent.text
+            )
+            if read and "properties.group.id" not in options:
+                yield statement.place
 
 
 def _tidy(message: str) -> str:

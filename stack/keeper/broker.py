@@ -132,7 +132,9 @@ class Broker:
 
     def _write_tombstones(self, ends: Mapping[TopicPartition, int]) -> None:
         with (
-            KafkaConsumer(bootstrap_servers=self._servers, auto_offset_reset="earliest") as consumer,
+            KafkaConsumer(
+                bootstrap_servers=self._servers, auto_offset_reset="earliest", enable_auto_commit=False
+            ) as consumer,
             KafkaProducer(bootstrap_servers=self._servers, acks="all", linger_ms=20) as producer,
         ):
             for partition, end in ends.items():

@@ -12,6 +12,10 @@ defaultConfiguration:
     kubernetes.operator.observer.progress-check.interval: 5 s
 operatorPod:
   resources: {}
+podSecurityContext:
+  runAsUser: 9999
+  runAsGroup: 9999
+operatorSecurityContext: {}
 jvmArgs:
   operator: ""
 jobServiceAccount:

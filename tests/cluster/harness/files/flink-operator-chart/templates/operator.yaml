@@ -20,9 +20,7 @@ spec:
         app.kubernetes.io/name: flink-kubernetes-operator
     spec:
       serviceAccountName: flink-operator
-      securityContext:
-        runAsUser: 9999
-        runAsGroup: 9999
+      securityContext: {{ toJson .Values.podSecurityContext }}
       containers:
         - name: flink-kubernetes-operator
           image: {{ .Values.image.repository }}:{{ .Values.image.tag }}
@@ -39,6 +37,7 @@ spec:
               value: -Dlog4j.configurationFile=/opt/flink/conf/log4j-operator.properties
             - name: JVM_ARGS
               value: {{ .Values.jvmArgs.operator | quote }}
+          securityContext: {{ toJson .Values.operatorSecurityContext }}
           resources: {{ toJson .Values.operatorPod.resources }}
           startupProbe:
             httpGet: {path: /, port: 8085}

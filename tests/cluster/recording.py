@@ -1,0 +1,77 @@
+"""Records what a deployed stack has stored, and brings it back without its Kafka or its jobs.
+
+A recording is never changed. A new stored format gets a new one, from `record` on a running stack.
+"""
+
+import json
+import shutil
+
+from tests.commands import CASES
+
+RECORDINGS = CASES / "stored"
+_KEEPER = "deployment/weir-keeper"
+_NEEDED_BY_THE_KEEPER = ("Namespace", "PersistentVolumeClaim", "ServiceAccount", "ConfigMap")
+
+
+def _particulars(cluster):
+    """What differs from one test cluster to the next."""
+    return {
+        "@RUNNER@": cluster.images.runner,
+        "@GENERATOR@": cluster.images.generator,
+        "@APICURIO@": cluster.images.apicurio,
+        "@CLUSTER@": cluster.get("namespace", "kube-system")["metadata"]["uid"],
+    }
+
+
+def record(project, cluster, folder):
+    state = project.export_state()
+    for resource in state["deployment"]["resources"]:
+        for key in ("sourcePosition", "stackTrace", "created", "modified"):
+            resource.pop(key, None)
+        for side in (resource.get("inputs", {}), resource.get("outputs", {})):
+            side.pop("status", None)
+            side.get("metadata", {}).pop("managedFields", None)
+            if resource["type"].endswith(":Release"):
+                _forget_chart(side)
+    text = json.dumps(state, indent=1)
+    for placeholder, value in _particulars(cluster).items():
+        text = text.replace(value, placeholder)
+    shutil.copytree(project.sql, folder / "sql")
+    (folder / "pulumi.json").write_text(text + "\n")
+
+    namespace = project.outputs()["namespace"]
+    cluster.kubectl("cp", f"{namespace}/{_keeper_pod(cluster, namespace)}:/state/jobs", folder / "jobs")
+    for path in (folder / "jobs").rglob("*"):
+        if path.is_file() and path.name != "_metadata" and ".json" not in path.suffixes:
+            path.unlink()
+
+
+def pulumi_state(cluster, folder):
+    text = (folder / "pulumi.json").read_text()
+    for placeholder, value in _particulars(cluster).items():
+        text = text.replace(placeholder, value)
+    return json.loads(text)
+
+
+def restore_keeper(cluster, folder, namespace, jobs):
+    """Start the recorded keeper in a namespace, with the folder `jobs` on its volume."""
+    resources = pulumi_state(cluster, folder)["deployment"]["resources"]
+    sent = [resource["inputs"] for resource in resources if "kind" in resource.get("inputs", ())]
+    recorded = next(found["metadata"]["name"] for found in sent if found["kind"] == "Namespace")
+    for found in sent:
+        if found["kind"] in _NEEDED_BY_THE_KEEPER or found["metadata"]["name"] == "weir-keeper":
+            cluster.apply(json.loads(json.dumps(found).replace(recorded, namespace)))
+    cluster.kubectl("rollout", "status", _KEEPER, f"--namespace={namespace}", timeout=180)
+    cluster.kubectl("cp", jobs, f"{namespace}/{_keeper_pod(cluster, namespace)}:/state/jobs")
+
+
+def _keeper_pod(cluster, namespace):
+    selector = "--selector=app.kubernetes.io/name=weir-keeper"
+    return cluster.get("pods", f"--namespace={namespace}", selector)["items"][0]["metadata"]["name"]
+
+
+def _forget_chart(release):
+    """Charts are others' work, and the tests have their own."""
+    for key in ("checksum", "manifest", "resourceNames", "version", "__inputs"):
+        release.pop(key, None)
+    release["chart"] = "chart"

@@ -1,0 +1,57 @@
+"""Strimzi's objects against its real CRDs, on the real API server. Its operators cannot be had here."""
+
+import copy
+import json
+
+import pytest
+
+from tests.cluster.harness.commands import HarnessError
+from tests.cluster.stacks import local_parts, succeeded
+
+NAMESPACE = "strict"
+
+
+def inputs_sent(project, tmp_path):
+    """Each resource's inputs as the program gives them, before an API server could drop a field."""
+    plan = tmp_path / "plan.json"
+    succeeded(project.preview(plan=str(plan), env={"PULUMI_EXPERIMENTAL": "true"}))
+    goals = [entry.get("goal") or {} for entry in json.loads(plan.read_text())["resourcePlans"].values()]
+    return [goal["inputDiff"]["adds"] for goal in goals if goal.get("inputDiff", {}).get("adds")]
+
+
+@pytest.fixture(scope="module")
+def validate(cluster):
+    cluster.kubectl("apply", "--server-side", f"--filename={cluster.strimzi_crds}")
+    cluster.kubectl("wait", "--for=condition=Established", f"--filename={cluster.strimzi_crds}")
+    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
+
+    def validate(*objects):
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        return cluster.kubectl(
+            "create", "--dry-run=server", "--validate=strict", "--filename=-", stdin=listing
+        )
+
+    yield validate
+    cluster.kubectl("delete", "namespace", NAMESPACE, "--wait=false")
+
+
+@pytest.mark.parametrize(
+    ("kafka", "pools"),
+    [({}, 1), ({"brokers": 5, "storage": {"size": "1Ti", "storageClass": "fast"}}, 2)],
+    ids=["default", "five brokers"],
+)
+def test_every_strimzi_object_passes_strict_validation(
+    make_project, cluster, validate, tmp_path, kafka, pools
+):
+    project = make_project(local_parts(cluster) | {"weir:namespace": NAMESPACE})
+    project.configure({"weir:kafka": kafka | {"operator": {"chart": str(cluster.strimzi_chart)}}})
+
+    objects = [sent for sent in inputs_sent(project, tmp_path) if "strimzi.io" in sent.get("apiVersion", "")]
+
+    kinds = [sent["kind"] for sent in objects]
+    assert [kinds.count(kind) for kind in ("Kafka", "KafkaNodePool", "KafkaTopic")] == [1, pools, 8]
+    assert validate(*objects).count("created (server dry run)") == len(objects)
+    misspelt = copy.deepcopy(objects[0])
+    misspelt["spec"]["replicaz"] = 1
+    with pytest.raises(HarnessError, match="unknown field"):
+        validate(misspelt)

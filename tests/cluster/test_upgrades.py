@@ -1,0 +1,228 @@
+"""Edits and faults while numbered records flow. The tests share one stack, and run in order.
+
+The stack is not disposable, and its namespace enforces the restricted Pod Security level.
+"""
+
+import json
+import shutil
+import threading
+
+import pytest
+from confluent_kafka import Producer
+
+from tests import topics
+from tests.cluster.harness.commands import wait_until
+from tests.cluster.stacks import on_broker, pod_ids, refused, succeeded
+from tests.ledger import Ledger, decision_line, record
+
+NAMESPACE = "ledger"
+LEDGER = Ledger("ledger")
+
+
+class Stream:
+    """Writes 0, 1, 2... without a pause, through broker restarts too."""
+
+    def __init__(self, bootstrap):
+        self.bootstrap, self.sent = bootstrap, 0
+        self._producer = Producer(
+            {"bootstrap.servers": bootstrap, "enable.idempotence": True, **topics.QUIET}
+        )
+        self._turn, self._stopped = threading.Lock(), threading.Event()
+        threading.Thread(target=self._write, daemon=True).start()
+
+    def _write(self):
+        while not self._stopped.wait(0.05):
+            with self._turn:
+                self._producer.produce(LEDGER.numbers, json.dumps(record(self.sent)).encode())
+                self.sent += 1
+
+    def stop(self):
+        self._stopped.set()
+        with self._turn:
+            assert self._producer.flush(120) == 0
+
+    def assert_exact(self):
+        with self._turn:
+            assert self._producer.flush(120) == 0
+            LEDGER.expect(self.bootstrap, range(self.sent))
+
+
+@pytest.fixture(scope="module")
+def project(make_project, cluster, broker):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    cluster.apply(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}
+    )
+    project = make_project(on_broker(cluster, broker), stack="ledger")
+    project.configure({
+        "weir:namespace": NAMESPACE,
+        "weir:disposable": None,
+        "weir:generator": None,
+        "weir:flink": {"session": False, "checkpointInterval": "2s", "keptSavepoints": 2},
+        "weir:topics": {"declared": {LEDGER.numbers: {"partitions": 2}}},
+    })  # fmt: skip
+    shutil.rmtree(project.sql)
+    project.sql.mkdir()
+    write(project, LEDGER.first_job())
+    yield project
+    project.pulumi("state", "unprotect", "--all", "--yes")
+    project.destroy()
+    cluster.kubectl("delete", "namespace", NAMESPACE, timeout=180)
+
+
+@pytest.fixture(scope="module")
+def stream(project, broker):
+    succeeded(project.up())
+    stream = Stream(broker.bootstrap)
+    yield stream
+    stream.stop()
+
+
+def write(project, sql, name="ledger"):
+    (project.sql / f"{name}.sql").write_text(sql)
+
+
+def kill_pods(cluster, selector):
+    assert pod_ids(cluster, NAMESPACE, selector)
+    cluster.kubectl(
+        "delete", "pods", f"--namespace={NAMESPACE}", f"--selector={selector}", "--grace-period=1"
+    )
+
+
+def deployment(cluster, name="ledger"):
+    return cluster.get("flinkdeployment", name, f"--namespace={NAMESPACE}")
+
+
+def notes(stream):
+    return list(dict.fromkeys(row["note"] for row in topics.json_rows(stream.bootstrap, LEDGER.copies)))
+
+
+def in_keeper(cluster, command):
+    return cluster.kubectl(
+        "exec", f"--namespace={NAMESPACE}", "deployment/weir-keeper", "--", "sh", "-c", command
+    )
+
+
+def test_a_safe_edit_resumes_from_a_savepoint(project, stream, cluster):
+    stream.assert_exact()
+    write(project, LEDGER.first_job(note="'b'"))
+
+    assert "ledger: safe" in succeeded(project.preview()).output
+    succeeded(project.up())
+
+    assert "/savepoints/" in deployment(cluster)["status"]["jobStatus"]["upgradeSavepointPath"]
+    stream.assert_exact()
+    assert notes(stream)[-1] == "b"
+
+
+def test_a_killed_task_manager_loses_nothing(stream, cluster):
+    kill_pods(cluster, "weir/job=ledger,component=taskmanager")
+    stream.assert_exact()
+
+
+def test_a_killed_job_manager_loses_nothing(stream, cluster):
+    kill_pods(cluster, "weir/job=ledger,component=jobmanager")
+    stream.assert_exact()
+
+
+def test_a_restart_of_the_broker_and_the_registry_loses_nothing(project, stream, cluster, broker):
+    broker.restart()
+    kill_pods(cluster, "app.kubernetes.io/name=weir-registry")
+    stream.assert_exact()
+    assert succeeded(project.up()).changes == ()
+
+
+def test_a_rescale_survives_a_restart_of_the_operator_in_its_middle(project, stream, cluster):
+    generation = deployment(cluster)["metadata"]["generation"]
+    write(project, LEDGER.first_job(note="'b'", before="SET 'parallelism.default' = '2';"))
+
+    update = project.start_up()
+    wait_until(
+        lambda: deployment(cluster)["status"]["observedGeneration"] > generation or not update.running,
+        "the operator to stop the old version",
+        timeout=240,
+        interval=0.05,
+    )
+    kill_pods(cluster, "app.kubernetes.io/name=flink-kubernetes-operator")
+
+    succeeded(update.wait())
+    assert len(pod_ids(cluster, NAMESPACE, "weir/job=ledger,component=taskmanager")) == 2
+    stream.assert_exact()
+
+
+def test_an_update_that_was_killed_is_finished_from_another_machine(project, stream):
+    write(project, LEDGER.first_job(note="'c'"))
+    update = project.start_up()
+    wait_until(
+        lambda: any(step.op == "update" and "FlinkDeployment" in step.urn for step in update.steps),
+        "the update to reach the job",
+        timeout=240,
+        interval=0.01,
+    )
+    update.kill()
+
+    other = project.on_another_machine()
+    refused(other.up(), "locked", "pulumi cancel")
+    succeeded(other.cancel())
+    succeeded(other.up())
+
+    stream.assert_exact()
+    assert notes(stream)[-1] == "c"
+    assert succeeded(project.up()).changes == ()
+
+
+def test_a_version_that_fails_is_named_with_its_cause_and_a_revert_loses_nothing(project, stream):
+    write(project, LEDGER.first_job(note="CAST(CAST(k AS INT) AS STRING)"))
+    refused(project.up(), "sql/ledger.sql", "job ledger failed", "For input string: 'key-", "TRY_CAST")
+    # With nothing to change, it is checked again.
+    assert not refused(project.up(), "For input string: 'key-").changes
+
+    write(project, LEDGER.first_job(note="'c'"))
+    succeeded(project.up())
+
+    stream.assert_exact()
+    assert succeeded(project.up()).changes == ()
+
+
+def test_a_removed_file_stops_with_a_savepoint_and_resumes_under_a_new_name(project, stream, cluster):
+    savepoints = set(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split())
+    (project.sql / "ledger.sql").unlink()
+
+    assert "ledger: removed" in succeeded(project.up()).output
+
+    assert not cluster.get("flinkdeployments", f"--namespace={NAMESPACE}")["items"]
+    assert set(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split()) - savepoints
+    assert {LEDGER.copies, LEDGER.totals} <= topics.topic_names(stream.bootstrap)
+
+    write(project, LEDGER.first_job(note="'c'"), "accounts")
+    write(project, LEDGER.second_job(), "summary")
+    assert "Renamed from ledger" in succeeded(project.up()).output
+
+    stream.assert_exact()
+    assert len(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split()) == 2
+
+
+def test_a_rebuild_of_two_chained_jobs_ends_as_a_fresh_run_would(project, stream):
+    edited = {"note": "'d'", "where": "k <> 'key-3'"}
+    write(project, LEDGER.first_job(**edited), "accounts")
+    first = refused(project.preview(), "accounts: mixed", "Downstream: summary")
+    write(project, LEDGER.first_job(**edited, before=decision_line(first.output, "rebuild")), "accounts")
+    second = refused(project.preview(), "summary: mixed", "The rebuild of accounts")
+    write(project, LEDGER.second_job(decision_line(second.output, "rebuild", "summary")), "summary")
+
+    succeeded(project.up())
+
+    stream.stop()
+    numbers = range(stream.sent)
+    LEDGER.expect(stream.bootstrap, numbers, [n for n in numbers if record(n)["k"] != "key-3"])
+    topics.eventually(lambda: LEDGER.summarised(stream.bootstrap), {"d": (len(numbers), sum(numbers))})
+    # The decisions are spent, and do not apply again.
+    assert succeeded(project.up()).changes == ()
+
+
+def test_a_stack_that_is_not_disposable_refuses_to_be_destroyed(project, stream, cluster):
+    pods = pod_ids(cluster, NAMESPACE)
+
+    refused(project.destroy(), "protected")
+
+    assert pod_ids(cluster, NAMESPACE) == pods

@@ -1,0 +1,72 @@
+"""Reads and writes topics with librdkafka, which shares no code with Weir's own Kafka client."""
+
+import json
+import time
+import uuid
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource
+
+QUIET = {"log_level": 0}
+
+
+def send(bootstrap, topic, rows):
+    producer = Producer({"bootstrap.servers": bootstrap, "enable.idempotence": True, **QUIET})
+    for row in rows:
+        producer.produce(topic, json.dumps(row).encode())
+    assert producer.flush(60) == 0
+
+
+def read(bootstrap, topic):
+    """Every committed (key, value) that the topic holds now."""
+    settings = {"group.id": str(uuid.uuid4()), "enable.partition.eof": True, "enable.auto.commit": False}
+    consumer = Consumer(
+        {"bootstrap.servers": bootstrap, "isolation.level": "read_committed", **settings, **QUIET}
+    )
+    try:
+        partitions = set(consumer.list_topics(timeout=60).topics[topic].partitions)
+        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions])
+        records, deadline = [], time.monotonic() + 120
+        while partitions:
+            assert time.monotonic() < deadline, f"did not reach the end of {topic}"
+            if (message := consumer.poll(0.2)) is None:
+                continue
+            if not message.error():
+                records.append((message.key(), message.value()))
+            elif message.error().code() == KafkaError._PARTITION_EOF:
+                partitions.discard(message.partition())
+        return records
+    finally:
+        consumer.close()
+
+
+def json_rows(bootstrap, topic):
+    return [json.loads(value) for _, value in read(bootstrap, topic)]
+
+
+def table(bootstrap, topic):
+    """An upsert topic's last value for each key."""
+    latest = dict(read(bootstrap, topic))
+    return {key.decode(): value.decode() for key, value in latest.items() if value is not None}
+
+
+def eventually(actual, expected, timeout=180):
+    deadline = time.monotonic() + timeout
+    while (found := actual()) != expected and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert found == expected
+
+
+def admin(bootstrap):
+    return AdminClient({"bootstrap.servers": bootstrap, **QUIET})
+
+
+def topic_names(bootstrap):
+    client = admin(bootstrap)
+    return {name for name in client.list_topics(timeout=60).topics if not name.startswith("__")}
+
+
+def topic_config(bootstrap, topic):
+    client = admin(bootstrap)
+    (described,) = client.describe_configs([ConfigResource("topic", topic)]).values()
+    return {key: entry.value for key, entry in described.result(60).items()}
