@@ -22,9 +22,16 @@ INSTANTS = ("ts TIMESTAMP(3), WATERMARK", "ts TIMESTAMP_LTZ(3), WATERMARK")
 CSV = ("'earliest-offset', 'format' = 'json'", "'earliest-offset', 'format' = 'csv'")
 NESTED = ("note STRING,", "note STRING, item ROW<price BIGINT, size INT>,", "SUM(amount)", "SUM(item.price)")
 
-# One safe edit for each kind of stateful node. The oracle always runs these.
+# A safe edit for each kind of stateful node, and those that once failed to restore.
 SAFE_FOR_EACH_KIND = [
     edit("sum", "safe", "a second INSERT shares the source", add=SECOND_INSERT),
+    edit(
+        "sum",
+        "safe",
+        "the sink buffers",
+        "'totals',",
+        "'totals', 'sink.buffer-flush.max-rows' = '1', 'sink.buffer-flush.interval' = '1 s',",
+    ),
     edit("split distinct count", "safe", "the table is renamed", *RENAMED),
     edit("hop", "safe", "HAVING is added", "customer;", "customer HAVING SUM(amount) > 300;"),
     edit("session", "safe", "the result is scaled", "SUM(amount)", "SUM(amount) * 2"),
@@ -37,6 +44,7 @@ SAFE_FOR_EACH_KIND = [
     edit("multi join", "safe", "an unused column is declared", *EXTRA_COLUMN),
     edit("top-n of sums", "safe", "the table is renamed", *RENAMED),
     edit("limit", "safe", "the output changes", *UPPER),
+    edit("limit", "safe", "the limit is removed, which moves the sink to another task", " LIMIT 40", ""),
     edit("sort limit", "safe", "the table is renamed", *RENAMED),
     edit("window top-n", "safe", "the row number is written", "amount FROM (", "amount * place FROM ("),
     edit("first arrival", "safe", "another column is written", "amount FROM (", "amount + fee FROM ("),
@@ -124,13 +132,6 @@ _SINKS = [
     ),
     edit("sum", "safe", "the sink is renamed", "TABLE totals", "TABLE spend", "INTO totals", "INTO spend"),
     edit("sum", "safe", "the sink is tuned", "'totals',", "'totals', 'properties.linger.ms' = '20',"),
-    edit(
-        "sum",
-        "safe",
-        "the sink buffers",
-        "'totals',",
-        "'totals', 'sink.buffer-flush.max-rows' = '1', 'sink.buffer-flush.interval' = '1 s',",
-    ),
     edit("two writers", "mixed", "one is removed", SUM, ""),
     edit("two writers", "safe", "they are reordered", SUM, "", add=SUM),
     edit("materialize", "mixed", "the value changes", "SUM(amount)", "SUM(amount) + 1"),
@@ -354,6 +355,22 @@ _ORDERINGS = [
     edit("top-n", "breaking", "the order is reversed", "amount DESC", "amount ASC"),
     edit("top-n of sums", "breaking", "a filter shows that sums only rise, so less is kept", *FILTERED),
     edit("limit", "mixed", "a constant changes", "> 200", "> 400", first=FILTERED),
+    edit(
+        "limit", "safe", "chaining is turned off", add=setting("pipeline.operator-chaining.enabled", "false")
+    ),
+    edit(
+        "limit", "safe", "the sink gets a parallelism", "'history',", "'history', 'sink.parallelism' = '2',"
+    ),
+    edit(
+        "limit",
+        "safe",
+        "a UNION is added",
+        "SELECT",
+        "(SELECT",
+        "40;",
+        "40) UNION ALL SELECT id, fee FROM orders;",
+    ),
+    edit("sum", "breaking", "the key is dropped", "customer, SUM", "'all', SUM", " GROUP BY customer", ""),
     edit("limit", "breaking", "the limit grows", "LIMIT 40", "LIMIT 50"),
     edit("sort limit", "mixed", "a constant changes", "> 200", "> 400", first=FILTERED),
     edit("window top-n", "mixed", "a filter is added", *FILTERED_WINDOW),

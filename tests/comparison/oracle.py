@@ -74,10 +74,11 @@ class Oracle:
         before = self._topics.read(outputs)
 
         new = self._decided(new, named, list(fresh.values()))
-        with suppress(WeirError):  # The jobs that failed to start are found below.
-            self._environment.deploy([*new, *fresh.values()])
+        refused = self._deploy([*new, *fresh.values()])
         self._topics.feed(self._prefix, after_the_cut=True)
-        failures = self._catch_up([*new, *fresh.values()])
+        failures = refused | self._catch_up(
+            [job for job in (*new, *fresh.values()) if job.name not in refused]
+        )
         after = self._topics.read(outputs)
         self._cancel_all()
 
@@ -115,6 +116,15 @@ class Oracle:
             decided.append(job)
         return decided
 
+    def _deploy(self, jobs):
+        """Returns why each job that did not start failed."""
+        try:
+            self._environment.deploy(jobs)
+        except WeirError as error:
+            names = {job.path: job.name for job in jobs}
+            return {names[fault.place.path]: fault.cause for fault in error.faults}
+        return {}
+
     def _catch_up(self, jobs):
         """Wait until all input is read and all output is flushed. Returns why each failed job failed."""
         with ThreadPoolExecutor(4) as pool:
@@ -122,8 +132,7 @@ class Oracle:
         return {job.name: cause for job, cause in zip(jobs, causes, strict=True) if cause}
 
     def _catch_up_one(self, job):
-        if not (running := self._environment.running.get(job.name)):
-            return "it could not be submitted"
+        running = self._environment.running[job.name]
         flink, deadline = self._environment.flink, time.monotonic() + PATIENCE_S
         read = [
             topic for table in job.program.plan.tables() if table.role == "source" for topic in table.topics

@@ -22,9 +22,12 @@ def _input():
     draw = random.Random(1)
     amounts = iter(draw.sample(range(1, 1000), 300))  # No ties, which Flink may break either way.
 
-    def rows(step, first, time_column, make):
+    def rows(step, first, time_column, make, *columns):
         for second in [*range(first, END_S, step), _FAR_FUTURE_S]:
-            row = make() | {time_column: str(datetime(2026, 1, 1) + timedelta(seconds=second))}
+            # Some keys go quiet before the cut, so that later rows cannot cover up a stale one.
+            is_early = second < CUT_S and draw.random() < 0.3
+            row = make() | {column: f"early {draw.randrange(2)}" for column in columns * is_early}
+            row |= {time_column: str(datetime(2026, 1, 1) + timedelta(seconds=second))}
             yield second, json.dumps({"person": row["person"]}) if "person" in row else None, json.dumps(row)
 
     def order():
@@ -38,10 +41,10 @@ def _input():
         return {"person": draw.choice(_CUSTOMERS), "tier": draw.choice(_NOTES), "rate": next(amounts)}
 
     return {
-        "orders": list(rows(6, 0, "ts", order)),
-        "orders2": list(rows(6, 3, "ts", order)),
-        "refunds": list(rows(12, 1, "rts", refund)),
-        "people": list(rows(24, 2, "since", person)),
+        "orders": list(rows(6, 0, "ts", order, "id", "customer", "note")),
+        "orders2": list(rows(6, 3, "ts", order, "id", "customer", "note")),
+        "refunds": list(rows(12, 1, "rts", refund, "id", "reason")),
+        "people": list(rows(24, 2, "since", person, "person")),
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stack.plan.comparison.model import Step
+from stack.plan.comparison.operators import confined_nodes
 from stack.plan.comparison.pairing import pair_sinks, pair_sources, pair_steps
 from stack.plan.comparison.result import TopicChange
 from stack.plan.comparison.sources import Source
@@ -32,6 +33,7 @@ class Edit:
         self.steps = pair_steps(self.before.steps, self.after.steps, graphs)
         resumable_sinks = [sink for sink in self.before.sinks if not self.is_replaced(sink.location)]
         self.sinks = pair_sinks(resumable_sinks, self.after.sinks, graphs)
+        self.confined = confined_nodes(self.old), confined_nodes(self.new)
         self.changed_steps = [(a, b) for a, b in self.step_pairs() if not a or a.exact != b.exact]
 
     def is_replaced(self, location: Location) -> bool:

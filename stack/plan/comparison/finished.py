@@ -31,7 +31,9 @@ def settle_finished(edit: Edit, inherited: Mapping[int, int]) -> Settlement:
     spare: defaultdict[object, deque[int]] = defaultdict(deque)
     for node in old.order:
         if node in finished and node not in stateful:
-            spare[old.plan.nodes[node]["type"], old.sources_before[node]].append(node)
+            spare[old.plan.nodes[node]["type"], old.sources_before[node], node in edit.confined[0]].append(
+                node
+            )
 
     can_restore, sinks = True, {sink.node: sink for sink in edit.after.sinks}
     for node in new.order:
@@ -39,7 +41,8 @@ def settle_finished(edit: Edit, inherited: Mapping[int, int]) -> Settlement:
             continue
         sources = frozenset(ids.get(source) for source in new.sources_before[node])
         has_ended = sources <= bounded
-        if has_ended and node not in ids and (twins := spare[new.plan.nodes[node]["type"], sources]):
+        twins = spare[new.plan.nodes[node]["type"], sources, node in edit.confined[1]]
+        if has_ended and node not in ids and twins:
             ids[node] = twins.popleft()
         if has_ended == (ids.get(node) in finished):
             continue

@@ -7,6 +7,7 @@ from stack.plan.comparison.edit import Edit
 from stack.plan.comparison.findings import file_findings, sink_findings, source_findings, step_findings
 from stack.plan.comparison.finished import settle_finished
 from stack.plan.comparison.model import Step
+from stack.plan.comparison.operators import is_buffered
 from stack.plan.comparison.result import Finding, Handover
 from stack.plan.comparison.sources import Source
 from stack.plan.comparison.wording import listed
@@ -46,7 +47,7 @@ class StreamingEdit(Edit):
         replaced = {old.node for old, _ in self.step_pairs() if old}
         steps = [step for step in self.before.all_steps if step.node not in replaced]
         sources = [s for s in self.unresumed if s.name and s.has_position and s not in self._void_offsets]
-        resumed = {sink.node for sink in self.sinks.values()}
+        resumed = set(self._ids({}).values())
         # A savepoint commits Kafka's transactions. What other connectors have under way is left as it is.
         writers = [
             s for s in self.before.sinks if not (s.node in resumed or s.is_display or s.location.is_kafka)
@@ -67,17 +68,20 @@ class StreamingEdit(Edit):
         )
 
     def _ids(self, steps: Mapping[int, Step]) -> dict[int, int]:
-        return {node: old.node for pairs in (self.sources, steps, self.sinks) for node, old in pairs.items()}
+        was_confined, is_confined = self.confined
+        sinks = {n: old for n, old in self.sinks.items() if (old.node in was_confined) == (n in is_confined)}
+        return {node: old.node for pairs in (self.sources, steps, sinks) for node, old in pairs.items()}
 
     def _handover(self, ids: Mapping[int, int], emptied: Iterable[str] = ()) -> Handover:
         holders = {*self.old.sources, *(step.node for step in self.before.steps)}
         holders |= {sink.node for sink in self.before.sinks if sink.materializer or not sink.is_display}
-        in_part = {
-            old.node
-            for sink in self.after.sinks
-            if (old := self.sinks.get(sink.node)) and old.materializer and not sink.materializer
-        }
-        return Handover(ids, frozenset(holders.difference(ids.values()) | in_part), tuple(emptied))
+        lost = holders.difference(ids.values())
+        for sink in self.after.sinks:
+            if old := self.sinks.get(sink.node):
+                is_other_writer = is_buffered(self.old, old.node) != is_buffered(self.new, sink.node)
+                if is_other_writer or (old.materializer and not sink.materializer):
+                    lost.add(old.node)
+        return Handover(ids, frozenset(lost), tuple(emptied))
 
     @cached_property
     def _void_offsets(self) -> list[Source]:
