@@ -3,6 +3,15 @@
 ARG BASE_IMAGE
 FROM ${BASE_IMAGE}
 
-COPY --chown=9999:9999 connectors/ /opt/flink/lib/
-COPY --chown=9999:9999 weir-runner.jar /opt/weir/
+COPY --chown=9999:9999 lib/ /opt/flink/lib/
+COPY weir-runner.jar classes.txt /opt/weir/
+
+# The planner is in lib/ itself, so that the class-data archive can hold it. The archive is used only
+# with the class path that it was made for, which is the one that Flink's scripts build.
+USER 0
+RUN cd /opt/flink/lib \
+    && rm flink-table-planner-loader-*.jar \
+    && jars=$(find "$PWD" -name '*.jar' ! -name 'flink-dist*' | sort | tr '\n' :) \
+    && java -Xshare:dump -Xlog:cds=error -XX:SharedClassListFile=/opt/weir/classes.txt \
+        -XX:SharedArchiveFile=/opt/weir/flink.jsa -classpath "$jars$(ls "$PWD"/flink-dist*.jar)"
 USER 9999

@@ -18,7 +18,9 @@ from stack.plan.sizing import Size
 MAIN_CONTAINER = "flink-main-container"
 
 _CONFIGURATION = {
-    "env.java.opts.all": " ".join([*OPENED_PACKAGES, "-Dstdout.encoding=UTF-8"]),
+    "env.java.opts.all": " ".join(
+        [*OPENED_PACKAGES, "-Dstdout.encoding=UTF-8", "-XX:SharedArchiveFile=/opt/weir/flink.jsa"]
+    ),
     # A JobManager does little once it has started, so it starts fast rather than runs fast.
     "env.java.opts.jobmanager": " ".join(QUICK_START),
     # The operator's snapshot objects have no owner, and their finalizers would hold up a destroy.

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from stack.digest import digest, digest_files
 from stack.engine import toolchain
 from stack.engine.cache import cache_root
-from stack.engine.java import flink_options, runner_jar, runner_version
+from stack.engine.java import class_archive, flink_options, runner_jar, runner_version
 from stack.errors import WeirError, refusal
 from stack.plan.model import Program
 from stack.script.job import JobScript
@@ -46,6 +46,7 @@ class Compiler:
 
     def prepare(self) -> None:
         """Fetch whatever the planner still lacks."""
+        class_archive()
         runner_jar()
         toolchain.gateway_jars()
 

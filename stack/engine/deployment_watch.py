@@ -31,6 +31,20 @@ def has_ended(deployment: Json) -> bool:
     return is_reconciled(deployment) and job_status(deployment).get("state") in TERMINAL_STATES
 
 
+def failed_to_initialise(namespace: Namespace, name: str) -> str | None:
+    """Why a job could not be set up, as when its state does not fit.
+
+    That ends the JobManager. Its successor finds the job's id used, and idles with no job and no error.
+    """
+    for pod in namespace.pods(f"type=flink-native-kubernetes,app={name},component=jobmanager"):
+        for container in pod["status"].get("containerStatuses", ()):
+            if container["restartCount"]:
+                log = namespace.log_tail(pod["metadata"]["name"], container["name"], previous=True)
+                if (start := log.rfind("JobInitializationException")) >= 0:
+                    return root_cause(log[start:])
+    return None
+
+
 def can_take_savepoint(namespace: Namespace, deployment: Json) -> bool:
     """Whether the job runs, and has completed a checkpoint since it last failed."""
     flink, job = namespace.flink(deployment["metadata"]["name"]), job_status(deployment).get("jobId")
@@ -67,12 +81,16 @@ class DeploymentWatch:
             return Health("failed", failure)
         flink, status = self._namespace.flink(self._name), job_status(deployment)
         try:
-            if self._job:
+            known = {job["jid"] for job in flink.jobs()}
+            if not self._job:
+                health = Health("healthy")
+            elif status["jobId"] in known:
                 health = self._job.ask(flink, status["jobId"])
             else:
-                flink.get("/overview")
-                health = Health("healthy")
+                raise UnreachableError("its JobManager has not started the job yet")
         except UnreachableError as unreachable:
+            if cause := failed_to_initialise(self._namespace, self._name):
+                return Health("failed", cause)
             # The operator removes the JobManager of a job a day after its end.
             ended = (
                 self._job.ended(status["state"], _operator_cause(error))

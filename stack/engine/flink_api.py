@@ -31,8 +31,7 @@ class FlinkApi:
         return self.call("GET", path, None)
 
     def jobs(self) -> list[Json]:
-        """The newest first."""
-        return sorted(self.get("/jobs/overview")["jobs"], key=lambda job: -job["start-time"])
+        return list(self.get("/jobs/overview")["jobs"])
 
     def state(self, job: str) -> str:
         return str(self.get(f"/jobs/{job}/status")["status"])

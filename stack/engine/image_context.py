@@ -7,7 +7,7 @@ from stack import keeper
 from stack.digest import digest, digest_files
 from stack.engine import toolchain
 from stack.engine.cache import cached_folder
-from stack.engine.java import IMAGES, runner_jar, runner_version
+from stack.engine.java import IMAGES, class_archive, runner_jar, runner_version
 
 
 def runner_context() -> Path:
@@ -15,7 +15,9 @@ def runner_context() -> Path:
 
     def stage(folder: Path) -> None:
         shutil.copy(IMAGES / "runner" / "Dockerfile", folder)
-        shutil.copytree(toolchain.connector_jars(), folder / "connectors")
+        shutil.copytree(toolchain.connector_jars(), folder / "lib")
+        shutil.copy(toolchain.planner_jar(), folder / "lib")
+        shutil.copy(class_archive() / "classes.txt", folder)
         shutil.copy(runner_jar(), folder)
 
     return cached_folder(f"image-runner-{digest([runner_version(), digest_files(IMAGES / 'runner')])}", stage)

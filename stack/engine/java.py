@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,10 +13,12 @@ from stack import versions
 from stack.digest import digest, digest_files
 from stack.engine import toolchain
 from stack.engine.cache import cached_folder
+from stack.engine.class_archive import dump_archive, list_classes
 from stack.engine.process import Command, run
 from stack.engine.progress import step
 
 IMAGES = Path(__file__).parents[2] / "images"
+_ARCHIVE = "flink.jsa"
 _SOURCES = IMAGES / "runner" / "src"
 
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
@@ -43,6 +47,27 @@ def java_command(classpath: Sequence[Path], scratch: Path, *options: str) -> lis
 
 def flink_command(scratch: Path, *options: str, extra_jars: Sequence[Path] = ()) -> list[str]:
     """A JVM with the jars of the runner image."""
+    archive = f"-XX:SharedArchiveFile={class_archive() / _ARCHIVE}"
+    # A JVM that cannot use the archive only starts more slowly, and must not say so among printed rows.
+    return _without_archive(scratch, archive, "-Xlog:disable", *options, extra_jars=extra_jars)
+
+
+@cache
+def class_archive() -> Path:
+    """The folder with the archive, and with `classes.txt`, from which the runner image makes its own."""
+
+    def build(folder: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix="weir-") as scratch:
+            flink = _without_archive(Path(scratch), *QUICK_START)
+            with step("Preparing Flink for quick starts (once)"):
+                classes = Path(shutil.move(list_classes(flink, Path(scratch)), folder))
+                dump_archive(Path(flink[0]), _flink_classpath(), classes, folder / _ARCHIVE)
+
+    jars = [(jar.name, jar.stat().st_mtime) for jar in _flink_classpath()]
+    return cached_folder(f"classes-{digest([versions.JAVA, jars])}", build)
+
+
+def _without_archive(scratch: Path, *options: str, extra_jars: Sequence[Path] = ()) -> list[str]:
     return java_command(
         [*_flink_classpath(), runner_jar(), *extra_jars],
         scratch,
@@ -87,5 +112,7 @@ def flink_options() -> dict[str, Any]:
 
 def _flink_classpath() -> list[Path]:
     # Like Flink's scripts, put flink-dist last.
-    jars = [*(toolchain.flink_distribution() / "lib").iterdir(), *toolchain.connector_jars().iterdir()]
+    shipped = (toolchain.flink_distribution() / "lib").iterdir()
+    jars = [jar for jar in shipped if jar.name != toolchain.PLANNER_LOADER]
+    jars += [toolchain.planner_jar(), *toolchain.connector_jars().iterdir()]
     return sorted(jars, key=lambda jar: (jar.name.startswith("flink-dist"), jar.name))

@@ -6,6 +6,7 @@ _HEAD = re.compile(
     r"^(?:Caused by: |Exception in thread \"[^\"]*\" )?((?:[a-z]\w*\.){2,}[A-Z][\w$]*)(?:: (.*))?$"
 )
 _NESTED_CLASS = re.compile(r"^(?:(?:[a-z]\w*\.){2,}[A-Z][\w$]*: )+")
+_SAYS_NOTHING = ("Recovery is suppressed", "Job execution failed", "Could not forward element")
 
 
 def causes(trace: str) -> list[str]:
@@ -27,5 +28,5 @@ def root_cause(trace: str, limit: int = 600) -> str:
     """The root cause, after the exception that wraps it where that adds something."""
     *outer, root = (" ".join(cause.split()) for cause in causes(trace))
     wrapper = outer[-1] if outer else root
-    generic = root in wrapper or wrapper.startswith(("Recovery is suppressed", "Job execution failed"))
+    generic = root in wrapper or wrapper.startswith(_SAYS_NOTHING)
     return root[:limit] if generic else f"{root[:limit]} ({wrapper[:limit]})"

@@ -61,7 +61,7 @@ class Namespace:
         return [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
 
     def log_tail(self, pod: str, container: str, *, previous: bool = False) -> str:
-        query = f"container={container}&tailLines=300&previous={str(previous).lower()}"
+        query = f"container={container}&tailLines=2000&previous={str(previous).lower()}"
         try:
             return self.cluster.request("GET", self.path(f"pods/{pod}/log?{query}")).decode(errors="replace")
         except ClusterError:

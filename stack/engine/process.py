@@ -15,6 +15,14 @@ from typing import IO, Self
 from stack.errors import WeirError, refusal
 
 LOOPBACK = "127.0.0.1"
+# Flink's settings to that end.
+LOOPBACK_ONLY = {
+    "rest.bind-address": LOOPBACK,
+    "jobmanager.bind-host": LOOPBACK,
+    "jobmanager.rpc.address": LOOPBACK,
+    "taskmanager.bind-host": LOOPBACK,
+    "taskmanager.host": LOOPBACK,
+}
 _LIFELINE = Path(__file__).with_name("lifeline.py")
 _LOG_LINES_SHOWN = 20
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from stack.engine.process import run
 from stack.engine.progress import step
 from stack.errors import refusal
 
+PLANNER_LOADER = f"flink-table-planner-loader-{versions.FLINK}.jar"
 _RETRY = "check the network and the free disk space, then run the command again"
 
 
@@ -31,6 +33,16 @@ def flink_distribution() -> Path:
             run([*pip, "--target", folder, f"apache-flink-libraries=={versions.FLINK}"], hint=_RETRY)
 
     return cached_folder(f"flink-{versions.FLINK}", install) / "pyflink"
+
+
+def planner_jar() -> Path:
+    """Flink ships its planner inside a loader, which unpacks it at each start and hides it from archives."""
+
+    def unpack(folder: Path) -> None:
+        with zipfile.ZipFile(flink_distribution() / "lib" / PLANNER_LOADER) as loader:
+            loader.extract("flink-table-planner.jar", folder)
+
+    return cached_folder(f"planner-{versions.FLINK}", unpack) / "flink-table-planner.jar"
 
 
 def connector_jars() -> Path:

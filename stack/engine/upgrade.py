@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stack.engine.deployment_watch import can_take_savepoint, has_ended, job_status
+from stack.engine.deployment_watch import can_take_savepoint, failed_to_initialise, has_ended, job_status
 from stack.engine.flink_api import UnreachableError
 from stack.engine.keeper_pod import KeeperPod
 from stack.engine.namespace import VERSION_LABEL, Namespace
@@ -33,7 +33,9 @@ def plan_upgrade(namespace: Namespace, step: Step, live: Json | None) -> Upgrade
         )
     if bounded and (step.change.record.finished or job_status(live).get("state") == "FINISHED"):
         return Upgrade(frozen_spec=live["spec"])
-    if has_ended(live):
+    if has_ended(live) or (
+        job_status(live).get("state") != "RUNNING" and failed_to_initialise(namespace, step.job.name)
+    ):
         return Upgrade("stateless", nonce + 1)
     return Upgrade(live["spec"]["job"]["upgradeMode"], nonce)
 

@@ -29,7 +29,7 @@ def prepare_start(root: Path, packed_version: bytes) -> bytes:
         write_whole(lineage.folder / version["id"] / VERSION_FILE, packed_version)
         if version["kafka"]["reads"] or version["kafka"]["writes"]:
             _take_over_topics(root, lineage, version, newest.checkpoint_id if newest else 0)
-        write_whole(lineage.current_file, current)
+        lineage.make_current(current)
 
     settings = version["launch"]["settings"] | state_settings(root, lineage.name, version["id"])
     if newest and newest.version == holder and not (lineage.folder / holder / "finished").exists():

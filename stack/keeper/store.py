@@ -1,11 +1,11 @@
-"""The state folder. Each snapshot lies under the version that wrote it, so its plan is never in doubt.
+"""The state folder. Each snapshot is tied to the version that wrote it, so its plan is never in doubt.
 
 jobs/<lineage>/current.json                the job and version that started last
 jobs/<lineage>/<version>/version.json.gz   the plan
 jobs/<lineage>/<version>/topics.json       what its topics were when it first started
 jobs/<lineage>/<version>/checkpoints/<Flink's job id>/chk-<n>/
-jobs/<lineage>/<version>/savepoints/savepoint-<id>/
 jobs/<lineage>/<version>/finished          a bounded job ran to its end
+jobs/<lineage>/savepoints/<name>/          written by the current version, unless its writer.json says
 topics/<topic>.json                        who created the topic, and the last rebuild to empty it
 """
 
@@ -20,6 +20,7 @@ from typing import NamedTuple
 from stack.keeper import Json
 
 VERSION_FILE = "version.json.gz"
+_WRITER_FILE = "writer.json"
 # A snapshot's _metadata starts with a magic number, its format's version and the checkpoint's id.
 _HEADER = struct.Struct(">IIq")
 _MAGIC = 0x4960672D
@@ -44,9 +45,10 @@ class Snapshot(NamedTuple):
 
 
 def state_settings(root: PurePath, lineage: str, version: str) -> dict[str, str]:
-    folder = (root / "jobs" / lineage / version).as_posix()
+    """Savepoints have one folder: the operator puts the old version's where the new version's spec says."""
+    folder = (root / "jobs" / lineage).as_posix()
     return {
-        "execution.checkpointing.dir": f"file://{folder}/checkpoints",
+        "execution.checkpointing.dir": f"file://{folder}/{version}/checkpoints",
         "execution.checkpointing.savepoint-dir": f"file://{folder}/savepoints",
     }
 
@@ -77,16 +79,25 @@ class Lineage:
         self.current_file = self.folder / "current.json"
 
     def snapshots(self) -> list[Snapshot]:
-        found = []
-        for pattern in ("*/checkpoints/*/chk-*/_metadata", "*/savepoints/*/_metadata"):
+        found, current = [], read_json(self.current_file)
+        for pattern in ("*/checkpoints/*/chk-*/_metadata", "savepoints/*/_metadata"):
             for metadata in self.folder.glob(pattern):
                 # A running job removes each checkpoint when the next completes.
                 with suppress(FileNotFoundError, struct.error), metadata.open("rb") as file:
                     magic, _, checkpoint_id = _HEADER.unpack(file.read(_HEADER.size))
                     version = metadata.relative_to(self.folder).parts[0]
+                    if version == "savepoints":
+                        version = (read_json(metadata.with_name(_WRITER_FILE)) or current)["version"]
                     if magic == _MAGIC:
                         found.append(Snapshot(_sequence(version), checkpoint_id, version, metadata.parent))
         return sorted(found)
+
+    def make_current(self, current: Json) -> None:
+        """Savepoints that name no writer are those of the version that is making way."""
+        for savepoint in self.folder.glob("savepoints/*/"):
+            if not (savepoint / _WRITER_FILE).exists():
+                write_whole(savepoint / _WRITER_FILE, read_json(self.current_file))
+        write_whole(self.current_file, current)
 
     def newest_snapshot(self) -> Snapshot | None:
         # One listing can miss both the checkpoint that is going and the one that is coming.

@@ -5,16 +5,16 @@ import sys
 from dataclasses import replace
 
 from stack.config import Settings
-from stack.engine.java import flink_command
+from stack.engine.java import QUICK_START, flink_command
 from stack.engine.java_errors import root_cause
-from stack.engine.process import Process
+from stack.engine.process import LOOPBACK_ONLY, Process
 from stack.errors import WeirError, refusal
 from stack.keeper.start import prepare_start
 from stack.local.environment import LocalEnvironment
 from stack.local.secrets import require_secrets
-from stack.local.services import LOOPBACK_ONLY
 from stack.plan.flow import endless_sources, topics_of
 from stack.plan.job import Job
+from stack.plan.model import Program
 from stack.rollout.report import failed
 from stack.rollout.rollout import first_version
 
@@ -39,8 +39,9 @@ def run_to_end(job: Job, settings: Settings) -> None:
         launch = environment.folder / "launch.json.gz"
         launch.write_bytes(prepare_start(environment.state, version.packed))
 
+        options = QUICK_START if _is_small(job.program) else ()
         command = [
-            *flink_command(environment.folder, "-XX:+UseSerialGC"),
+            *flink_command(environment.folder, *options),
             "weir.Runner",
             str(launch),
             "--wait",
@@ -53,3 +54,9 @@ def run_to_end(job: Job, settings: Settings) -> None:
     if status:
         cause = root_cause(log[max(log.rfind('Exception in thread "main"'), 0) :])
         raise WeirError(failed(job, cause))
+
+
+def _is_small(program: Program) -> bool:
+    """The optimising compiler costs seconds, which only a job with many rows wins back."""
+    sources = [table.options for table in program.plan.tables() if table.role != "sink"]
+    return all(0 < len(options.get("number-of-rows", "")) < 7 for options in sources)

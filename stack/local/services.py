@@ -8,17 +8,10 @@ from pathlib import Path
 
 from stack.config import Generator
 from stack.engine import toolchain
-from stack.engine.java import IMAGES, QUICK_START, flink_command, java_command, runner_jar
-from stack.engine.process import LOOPBACK, Process, free_ports, is_listening, run
+from stack.engine.java import IMAGES, QUICK_START, class_archive, flink_command, java_command, runner_jar
+from stack.engine.process import LOOPBACK, LOOPBACK_ONLY, Process, free_ports, is_listening, run
 
 TRANSACTION_TIMEOUT_MS = 24 * 60 * 60 * 1000
-LOOPBACK_ONLY = {
-    "rest.bind-address": LOOPBACK,
-    "jobmanager.bind-host": LOOPBACK,
-    "jobmanager.rpc.address": LOOPBACK,
-    "taskmanager.bind-host": LOOPBACK,
-    "taskmanager.host": LOOPBACK,
-}
 
 
 @dataclass(frozen=True)
@@ -35,6 +28,7 @@ class Service:
 
 
 def fetch_services() -> None:
+    class_archive()
     runner_jar()
     toolchain.kafka_jars()
     toolchain.apicurio_home()

@@ -74,6 +74,7 @@ def _job_defaults(program: Program, target: Target, identity: Identity) -> dict[
         # State that can grow lives on disk.
         "state.backend.type": "rocksdb" if has_keyed_state(program) else "hashmap",
         # Flink's own ceiling of a minute keeps a job down long after its broker is back.
+        "restart-strategy.type": "exponential-delay",
         "restart-strategy.exponential-delay.max-backoff": "15 s",
     }
 

@@ -16,7 +16,9 @@ def recording(request):
 
 @pytest.fixture(scope="module")
 def project(make_project, cluster, recording):
-    project = make_project(local_parts(cluster), stack="stored")
+    project = make_project(
+        local_parts(cluster) | {"weir:generator": {"limit": 300, "rate": 100}}, stack="stored"
+    )
     project.configure({"weir:kafka": {"operator": {"chart": str(cluster.strimzi_chart)}}})
     shutil.rmtree(project.sql)
     shutil.copytree(recording / "sql", project.sql)

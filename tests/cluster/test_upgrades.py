@@ -110,7 +110,8 @@ def test_a_safe_edit_resumes_from_a_savepoint(project, stream, cluster):
     assert "ledger: safe" in succeeded(project.preview()).output
     succeeded(project.up())
 
-    assert "/savepoints/" in deployment(cluster)["status"]["jobStatus"]["upgradeSavepointPath"]
+    savepoint = deployment(cluster)["status"]["jobStatus"]["upgradeSavepointPath"].removeprefix("file:")
+    assert json.loads(in_keeper(cluster, f"cat {savepoint}/writer.json"))["version"].startswith("1-")
     stream.assert_exact()
     assert notes(stream)[-1] == "b"
 
@@ -185,21 +186,27 @@ def test_a_version_that_fails_is_named_with_its_cause_and_a_revert_loses_nothing
 
 
 def test_a_removed_file_stops_with_a_savepoint_and_resumes_under_a_new_name(project, stream, cluster):
-    savepoints = set(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split())
+    savepoints = set(in_keeper(cluster, "ls -d /state/jobs/ledger/savepoints/*").split())
     (project.sql / "ledger.sql").unlink()
 
     assert "ledger: removed" in succeeded(project.up()).output
 
     assert not cluster.get("flinkdeployments", f"--namespace={NAMESPACE}")["items"]
-    assert set(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split()) - savepoints
+    assert set(in_keeper(cluster, "ls -d /state/jobs/ledger/savepoints/*").split()) - savepoints
     assert {LEDGER.copies, LEDGER.totals} <= topics.topic_names(stream.bootstrap)
 
     write(project, LEDGER.first_job(note="'c'"), "accounts")
     write(project, LEDGER.second_job(), "summary")
+    # A damaged savepoint fails the update with its cause. It never means starting from nothing.
+    metadata = in_keeper(cluster, "ls -t /state/jobs/ledger/savepoints/*/_metadata").split()[0]
+    in_keeper(cluster, f"cp {metadata} /tmp/whole && head -c 40 /tmp/whole > {metadata}")
+    refused(project.up(), "job accounts failed", "EOFException")
+    in_keeper(cluster, f"cp /tmp/whole {metadata}")
+
     assert "Renamed from ledger" in succeeded(project.up()).output
 
     stream.assert_exact()
-    assert len(in_keeper(cluster, "ls -d /state/jobs/ledger/*/savepoints/*").split()) == 2
+    assert len(in_keeper(cluster, "ls -d /state/jobs/ledger/savepoints/*").split()) == 2
 
 
 def test_a_rebuild_of_two_chained_jobs_ends_as_a_fresh_run_would(project, stream):
