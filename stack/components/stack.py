@@ -1,6 +1,7 @@
 """A whole environment: Kafka, the registry, Flink, and a job for each SQL file."""
 
 import asyncio
+import os
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -76,6 +77,9 @@ class Stack(pulumi.ComponentResource):
         )
 
     def _enter_namespace(self, site: Site, kubeconfig: pulumi.Input[str] | None) -> pulumi.ResourceOptions:
+        # Pulumi's SDK would copy the variable into the stack's state, where it is wrong for every other
+        # machine, and a list of files is taken for one. The provider reads it by itself.
+        ambient = os.environ.pop("KUBECONFIG", None)
         provider = k8s.Provider(
             "kubernetes",
             kubeconfig=kubeconfig,
@@ -86,6 +90,7 @@ class Stack(pulumi.ComponentResource):
             upsert_existing_objects=True,
             opts=child(self),
         )
+        os.environ.update({"KUBECONFIG": ambient} if ambient else {})
         if not self._survey.owns_namespace:
             return child(self, providers=[provider])
         name = site.namespace.name
