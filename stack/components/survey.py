@@ -73,7 +73,7 @@ def survey(
     topics = {**topics, **registry_topics(target)}
     existing = {
         spec["topicName"]: TopicSpec(spec["partitions"], spec["config"])
-        for spec in (topic["spec"] for topic in namespace.strimzi("kafkatopics"))
+        for spec in (topic["spec"] for topic in _strimzi(namespace, settings, "kafkatopics"))
     }
     partitions = {name: len(t["first"]) for name, t in (inventory.topics or {}).items() if t["ours"]}
     partitions |= {name: spec.partitions for name, spec in existing.items()}
@@ -162,6 +162,10 @@ def _inventory(namespace: Namespace, live: Mapping[str, Json], target: Target) -
     return Inventory(tuple(Record(version.lineage, version.job, version) for version in deployed))
 
 
+def _strimzi(namespace: Namespace, settings: Settings, kind: str) -> list[Json]:
+    return namespace.strimzi(kind) if settings.kafka.kind == "strimzi" else []
+
+
 def _kafka_faults(
     namespace: Namespace,
     settings: Settings,
@@ -174,9 +178,9 @@ def _kafka_faults(
         if spec.partitions < partitions.get(name, 0):
             cause = f"topic '{name}' has {partitions[name]} partitions, and Kafka cannot take any away"
             yield Fault(cause, "put the setting back", file.place("topics", "declared", name, "partitions"))
-    for pool in namespace.strimzi("kafkanodepools"):
+    for pool in _strimzi(namespace, settings, "kafkanodepools"):
         controllers = pool["spec"]["replicas"] if "controller" in pool["spec"]["roles"] else None
-        if settings.kafka.kind == "strimzi" and controllers not in (
+        if controllers not in (
             None,
             controllers_for(settings.kafka.brokers),
         ):

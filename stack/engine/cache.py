@@ -7,6 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
+from stack.engine.progress import step
+
 
 def cache_root() -> Path:
     return Path(os.environ.get("WEIR_CACHE") or platformdirs.user_cache_path("weir")).absolute()
@@ -23,10 +25,16 @@ def cached_folder(name: str, build: Callable[[Path], object], root: Path | None 
     if finished.exists() and folder.is_dir():
         return folder
 
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / f"{name}.lock"):
+    lock = FileLock(root / f"{name}.lock")
+    try:
+        held = lock.acquire(timeout=1)
+    except Timeout:
+        with step(f"Waiting for another Weir to prepare {name}"):
+            held = lock.acquire()
+    with held:
         if not (finished.exists() and folder.is_dir()):
             finished.unlink(missing_ok=True)
             shutil.rmtree(folder, ignore_errors=True)

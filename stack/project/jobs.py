@@ -17,7 +17,11 @@ from stack.script.source import read_source, shown_path
 from stack.script.statement import Statement
 
 # Other things in a stack's namespace have these names.
-_RESERVED = ("weir-", "flink-kubernetes-operator", "strimzi-cluster-operator")
+_RESERVED = (
+    *(f"weir-{part}" for part in ("keeper", "registry", "generator", "session", "entity-operator")),
+    "flink-kubernetes-operator",
+    "strimzi-cluster-operator",
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def _read_scripts(files: JobFiles, settings: Settings, faults: list[Fault]) -> l
             if paths.setdefault(name, shown) != shown:
                 cause = f"this file and {paths[name]} would both be the job '{name}'"
                 raise refusal(cause, "rename one of them", Place(shown))
-            if name.startswith(_RESERVED):
+            if name in _RESERVED:
                 raise refusal(
                     f"the name '{name}' is kept for the stack's parts", "rename the file", Place(shown)
                 )

@@ -35,6 +35,7 @@ def as_json(change: Change) -> Json:
         "verdict": change.verdict or "new",
         "reasons": _reasons(change),
         "downstream": list(change.downstream),
+        "transition": change.transition,
         "decision": change.decision,
         "offered": [f"{decision}:{change.transition}" for decision in change.offered],
     }

@@ -86,7 +86,9 @@ def _next_version(change: Change, target: Target) -> Version:
             return holder
 
     decision = change.decision
+    # A job that has finished leaves nothing to resume from.
     inherited = {} if change.record.finished else comparison.inherited(decision)
+    lost = () if change.record.finished else comparison.lost(decision)
     unused = count(holder.next_node)
     ids = {node: inherited[node] if node in inherited else next(unused) for node in job.program.plan.nodes}
     program = replace(job.program, plan=job.program.plan.with_ids(ids))
@@ -98,7 +100,7 @@ def _next_version(change: Change, target: Target) -> Version:
         base=holder.id,
         decision=decision,
         transition=change.transition if decision else "",
-        lost=tuple(sorted(holder.program.plan.nodes if decision == "rebuild" else comparison.lost(decision))),
+        lost=tuple(sorted(holder.program.plan.nodes if decision == "rebuild" else lost)),
     ).sealed()
 
 

@@ -139,6 +139,22 @@ def test_an_alias_means_this_stack_and_any_other_address_is_left_alone(compile_s
     assert "sink.transactional-id-prefix" not in written
 
 
+def test_a_quiet_partition_cannot_stall_a_window(compile_sql):
+    source = f"CREATE TABLE numbers (n INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts) {kafka('in')};"
+
+    scan = compile_sql(PRINT + source + COPY).program.plan.nodes[1]["scanTableSource"]
+
+    assert [ability["idleTimeoutMillis"] for ability in scan["abilities"]] == [60_000]
+
+
+def test_state_that_can_grow_is_kept_on_disk(compile_sql):
+    def backend(query):
+        job = compile_sql(f"{PRINT} CREATE TABLE numbers (n INT) {kafka('in')}; {query}")
+        return bind(job.program, TARGET, Identity("job", "job"))["settings"]["state.backend.type"]
+
+    assert (backend(COPY), backend(f"{COPY} GROUP BY n")) == ("hashmap", "rocksdb")
+
+
 def test_a_cached_plan_needs_no_planner(compile_sql):
     job = compile_sql(f"{PRINT} INSERT INTO shown VALUES (7)")
 

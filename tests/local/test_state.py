@@ -19,7 +19,7 @@ from stack.rollout.inventory import Inventory
 from stack.rollout.rollout import plan_rollout
 from tests import topics
 from tests.commands import write_files
-from tests.ledger import Ledger, decision_line, totals_of
+from tests.ledger import Ledger, decision_line, kafka, totals_of
 
 
 class Bench:
@@ -199,13 +199,28 @@ def test_flink_may_drop_only_the_state_that_the_verdict_named(bench, monkeypatch
     assert bench.ledger.totalled(bench.kafka) == totals_of(range(20))
 
 
+def test_a_bounded_job_runs_again_only_by_decision(environment, compiler, tmp_path):
+    bench = Bench("bounded", environment, compiler, tmp_path)
+
+    def job(number, decision=""):
+        return f"{decision} CREATE TABLE t (n INT) {kafka('bounded.out')}; INSERT INTO t VALUES ({number})"
+
+    bench.deploy(job(1))
+    bench.deploy(job(1))
+    bench.deploy(job(2, decision_line(bench.refusal(job(2)), "keep")))
+    assert topics.json_rows(bench.kafka, "bounded.out") == [{"n": 1}, {"n": 2}]
+
+    bench.deploy(job(3, decision_line(bench.refusal(job(3)), "rebuild")))
+    assert topics.json_rows(bench.kafka, "bounded.out") == [{"n": 3}]
+
+
 def test_a_stopped_jobs_transactions_end_as_its_last_checkpoint_says(environment):
-    kafka = environment.bootstrap
-    keeper.ensure_topics(environment.state, kafka, {"settled": {"partitions": 1, "config": {}}}, [])
+    bootstrap = environment.bootstrap
+    keeper.ensure_topics(environment.state, bootstrap, {"settled": {"partitions": 1, "config": {}}}, [])
     producers = []
     for checkpoint in (7, 8):
         producer = Producer(
-            {"bootstrap.servers": kafka, "transactional.id": f"s.job.3-0-{checkpoint}", **topics.QUIET}
+            {"bootstrap.servers": bootstrap, "transactional.id": f"s.job.3-0-{checkpoint}", **topics.QUIET}
         )
         producer.init_transactions(60)
         producer.begin_transaction()
@@ -213,8 +228,8 @@ def test_a_stopped_jobs_transactions_end_as_its_last_checkpoint_says(environment
         assert producer.flush(60) == 0
         producers.append(producer)
 
-    with connect(kafka) as broker:
+    with connect(bootstrap) as broker:
         broker.settle_transactions("s.job.", last_checkpoint=7)
 
-    topics.send(kafka, "settled", [9])
-    topics.eventually(lambda: topics.json_rows(kafka, "settled"), [7, 9])
+    topics.send(bootstrap, "settled", [9])
+    topics.eventually(lambda: topics.json_rows(bootstrap, "settled"), [7, 9])
