@@ -10,11 +10,12 @@ CASES = CHECKOUT / "tests" / "cases"
 WEIR = Path(sys.executable).with_name("weir")
 
 
-def weir(*arguments, cwd, env=None):
+def weir(*arguments, cwd, env=None, stdin=""):
     result = subprocess.run(
         [WEIR, *arguments],
         cwd=cwd,
         env=os.environ | (env or {}),
+        input=stdin,
         capture_output=True,
         encoding="utf-8",
         timeout=600,

@@ -8,7 +8,12 @@ import typer
 from stack.cli.check import check
 from stack.cli.dev import dev
 from stack.cli.diff import diff
+from stack.cli.promote import promote
 from stack.cli.run import run
+from stack.cli.shell import shell
+from stack.cli.tail import tail
+from stack.cli.test import test
+from stack.cli.ui import ui
 from stack.errors import WeirError
 
 app = typer.Typer(
@@ -17,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (check, run, diff, dev):
+for command in (check, test, run, diff, dev, shell, promote, tail, ui):
     app.command()(command)
 
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from stack.cli.options import Stack
+from stack.cli.options import Stack, plain_console
 
 
 def dev(
@@ -10,7 +10,7 @@ def dev(
     stack: Stack = None,
 ) -> None:
     """Run every job on local Kafka, Apicurio and Flink, and redeploy on save."""
-    from stack.local.loop import develop
+    from stack.local.loop import demonstrate, develop
     from stack.project.project import Project
 
-    develop(Project.here(), stack, once=once)
+    (demonstrate if once else develop)(Project.here(), stack, plain_console())

@@ -1,10 +1,21 @@
-"""Options that several commands take."""
+"""What several commands share."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Stack = Annotated[
     str | None, typer.Option("--stack", "-s", help="Whose settings to use.", show_default="dev")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
+Local = Annotated[bool, typer.Option("--local", help="Use the embedded environment, not the stack.")]
+
+
+def plain_console() -> "Console":
+    """Users' text is never taken for markup."""
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False)

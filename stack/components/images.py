@@ -18,6 +18,7 @@ from stack.engine.cache import cached_folder
 from stack.engine.kubernetes import Kubernetes
 from stack.engine.local_images import load_image, local_cluster_kind, podman_host
 from stack.errors import Place, refusal
+from stack.project.project import Project
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,8 @@ def plan_builds(settings: config.Images, cluster: Kubernetes, place: Place) -> d
 
 def _in_project(context: Path) -> Path:
     """The context's path is part of the resource, so it must be the same on every machine."""
-    root = Path(".weir")
-    copy = cached_folder(context.name, partial(shutil.copytree, context, dirs_exist_ok=True), root)
-    (root / ".gitignore").write_text("*\n")
-    return copy
+    copy = partial(shutil.copytree, context, dirs_exist_ok=True)
+    return cached_folder(context.name, copy, Project(Path()).private)
 
 
 class Images(pulumi.ComponentResource):

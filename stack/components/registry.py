@@ -3,15 +3,14 @@
 import pulumi
 import pulumi_kubernetes as k8s
 
-from stack import config, versions
+from stack import config
 from stack.components.gate import Gate, gate
 from stack.components.site import NO_WAIT, Site, child, name_label, resources
 from stack.components.workload import workload
 from stack.plan.bind import Target
+from stack.rollout.addresses import REGISTRY, REGISTRY_PORT
 from stack.rollout.topics import TopicSpec
 
-_NAME = "weir-registry"
-_API_PORT = 8080
 _HEALTH_PORT = 9000
 _USER = 1001
 _TOPIC_VARIABLES = {
@@ -19,10 +18,6 @@ _TOPIC_VARIABLES = {
     "snapshots": "APICURIO_KAFKASQL_SNAPSHOTS_TOPIC",
     "events": "APICURIO_EVENTS_KAFKA_TOPIC",
 }
-
-
-def registry_url(namespace: str) -> str:
-    return f"http://{_NAME}.{namespace}.svc:{_API_PORT}{versions.REGISTRY_API}"
 
 
 def registry_topics(target: Target) -> dict[str, TopicSpec]:
@@ -54,19 +49,19 @@ class Registry(pulumi.ComponentResource):
             "name": "registry",
             "image": settings.image,
             "env": [{"name": key, "value": value} for key, value in environment.items()],
-            "ports": [{"name": "api", "containerPort": _API_PORT}],
+            "ports": [{"name": "api", "containerPort": REGISTRY_PORT}],
             "startupProbe": ready | {"periodSeconds": 1, "failureThreshold": 600},
             "readinessProbe": ready,
             "resources": resources("50m", "768Mi"),
         }
         pod = site.pod(container, user=_USER, automountServiceAccountToken=False)
         service = k8s.core.v1.Service(
-            _NAME,
-            metadata=site.metadata(_NAME, annotations=NO_WAIT),
-            spec={"selector": name_label(_NAME), "ports": [{"name": "api", "port": _API_PORT}]},
+            REGISTRY,
+            metadata=site.metadata(REGISTRY, annotations=NO_WAIT),
+            spec={"selector": name_label(REGISTRY), "ports": [{"name": "api", "port": REGISTRY_PORT}]},
             opts=child(self),
         )
-        self.ready = gate(service, workload(self, site, _NAME, pod, after))
+        self.ready = gate(service, workload(self, site, REGISTRY, pod, after))
         self.register_outputs({"url": target.registry})
 
 

@@ -3,17 +3,16 @@
 import pulumi
 
 from stack.components.flink_spec import MAIN_CONTAINER, FlinkPlatform, flink_deployment, flink_spec
-from stack.components.gate import gate, settled
+from stack.components.gate import Gate, gate, settled
 from stack.engine.deployment_watch import DeploymentWatch
 from stack.engine.keeper_pod import STATE_PATH
 from stack.errors import refusal
 from stack.plan.sizing import session_size
-
-SESSION = "weir-session"
+from stack.rollout.addresses import SESSION
 
 
 class SessionCluster(pulumi.ComponentResource):
-    def __init__(self, name: str, platform: FlinkPlatform, opts: pulumi.ResourceOptions) -> None:
+    def __init__(self, name: str, platform: FlinkPlatform, after: Gate, opts: pulumi.ResourceOptions) -> None:
         super().__init__("weir:index:SessionCluster", name, None, opts)
         site = platform.site
         configuration = {
@@ -25,7 +24,7 @@ class SessionCluster(pulumi.ComponentResource):
         }
         pod = site.pod({"name": MAIN_CONTAINER}, mounts_state=True)
         spec = flink_spec(platform, session_size(), configuration) | {"podTemplate": pod}
-        deployment = flink_deployment(self, site, SESSION, {}, spec, platform.ready)
+        deployment = flink_deployment(self, site, SESSION, {}, spec, gate(platform.ready, after))
 
         async def wait() -> None:
             health = await settled(DeploymentWatch(site.namespace, SESSION, None).ask, platform.timeout, self)

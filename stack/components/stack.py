@@ -22,11 +22,14 @@ from stack.components.sql_job import SqlJob, SqlJobArgs
 from stack.components.strimzi_kafka import StrimziKafka
 from stack.components.survey import STACK_TYPE, Survey
 from stack.config import milliseconds
-from stack.engine.keeper_pod import KeeperPod
+from stack.engine.handover import hand_over
+from stack.engine.keeper_pod import STATE_PATH, KeeperPod
 from stack.engine.namespace import STACK_LABEL
 from stack.engine.upgrade import retire
 from stack.plan.flow import topics_of
+from stack.rollout.addresses import SESSION
 from stack.rollout.report import describe_removal
+from stack.rollout.rollout import Step
 from stack.rollout.topics import secrets_of
 
 
@@ -61,8 +64,14 @@ class Stack(pulumi.ComponentResource):
         timeout = milliseconds(settings.flink.ready_timeout) / 1000
         flink_ready = gate(operator.ready, keeper.ready, images.runner.ready)
         platform = FlinkPlatform(site, images.runner, images.generator, flink_ready, timeout)
-        session = SessionCluster("session", platform, inside) if settings.flink.session else None
-        jobs = self._deploy_jobs(platform, topics, registry.ready, inside)
+        handed_over = {
+            step.job.name: gate(keeper.ready, then=partial(self._hand_over, step, timeout))
+            for step in survey.handovers
+        }
+        # A change to the session cluster restarts it, which must wait until its promoted jobs have left.
+        vacated = gate(*handed_over.values())
+        session = SessionCluster("session", platform, vacated, inside) if settings.flink.session else None
+        jobs = self._deploy_jobs(platform, topics, registry.ready, handed_over, inside)
 
         self.outputs: dict[str, Any] = {
             "namespace": namespace.name,
@@ -110,8 +119,17 @@ class Stack(pulumi.ComponentResource):
         )
         await asyncio.to_thread(ask)
 
+    async def _hand_over(self, step: Step, timeout: float) -> None:
+        session = self._survey.namespace.flink(SESSION)
+        await asyncio.to_thread(hand_over, step, session, self._keeper.ask, STATE_PATH, timeout)
+
     def _deploy_jobs(
-        self, platform: FlinkPlatform, topics: Gate, registry: Gate, inside: pulumi.ResourceOptions
+        self,
+        platform: FlinkPlatform,
+        topics: Gate,
+        registry: Gate,
+        handed_over: dict[str, Gate],
+        inside: pulumi.ResourceOptions,
     ) -> dict[str, Any]:
         survey = self._survey
         heirs = {step.change.record.job: step.job.name for step in survey.steps}
@@ -130,6 +148,8 @@ class Stack(pulumi.ComponentResource):
                 pulumi.log.info(step.describe())
             reads, writes = topics_of(job.program, "source", survey.topics), topics_of(job.program, "sink")
             after = [topics, *retired.values(), *(emptied[topic] for topic in reads if topic in emptied)]
+            if name in handed_over:
+                after.append(handed_over[name])
             if survey.target.registry in str(step.version.launch):
                 after.append(registry)
             secrets = {key: survey.settings.secrets[key].get_secret_value() for key in secrets_of(job)}

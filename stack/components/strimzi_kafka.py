@@ -12,16 +12,11 @@ from stack.components.helm import operator_release
 from stack.components.site import DELETE_IN_BACKGROUND, Site, child, resources
 from stack.config import Kafka
 from stack.digest import digest
+from stack.rollout.addresses import KAFKA_CLUSTER, KAFKA_PORT
 from stack.rollout.topics import TopicSpec
 from stack.script.folder import object_name
 
-CLUSTER = "weir"
-_PORT = 9092
 _WAIT_UNTIL_READY = {"pulumi.com/waitFor": "condition=Ready"}
-
-
-def strimzi_bootstrap(namespace: str) -> str:
-    return f"{CLUSTER}-kafka-bootstrap.{namespace}.svc:{_PORT}"
 
 
 def controllers_for(brokers: int) -> int:
@@ -55,7 +50,7 @@ class StrimziKafka(pulumi.ComponentResource):
             if size
         ]
         kafka = self._resource(
-            "Kafka", CLUSTER, _kafka(settings), _WAIT_UNTIL_READY | DELETE_IN_BACKGROUND, pools
+            "Kafka", KAFKA_CLUSTER, _kafka(settings), _WAIT_UNTIL_READY | DELETE_IN_BACKGROUND, pools
         )
         # A topic's finalizer needs the Topic Operator, which goes with Kafka: so topics are deleted first.
         replicas = controllers_for(settings.brokers)
@@ -75,7 +70,7 @@ class StrimziKafka(pulumi.ComponentResource):
             for topic, spec in topics.items()
         ]
         self.ready = gate(kafka, *created)
-        self.register_outputs({"bootstrap": strimzi_bootstrap(site.namespace.name)})
+        self.register_outputs({})
 
     def _resource(
         self, kind: str, name: str, spec: Mapping[str, Any], annotations: Mapping[str, str], after: list[Any]
@@ -84,7 +79,7 @@ class StrimziKafka(pulumi.ComponentResource):
             name,
             api_version="kafka.strimzi.io/v1",
             kind=kind,
-            metadata=self._site.metadata(name, {"strimzi.io/cluster": CLUSTER}, annotations),
+            metadata=self._site.metadata(name, {"strimzi.io/cluster": KAFKA_CLUSTER}, annotations),
             spec=spec,
             opts=child(self, depends_on=after, protect=self._site.protected),
         )
@@ -113,7 +108,7 @@ def _kafka(settings: Kafka) -> dict[str, Any]:
     # The listener has no login, so only the namespace's own pods may reach it.
     listener = {
         "name": "plain",
-        "port": _PORT,
+        "port": KAFKA_PORT,
         "type": "internal",
         "tls": False,
         "networkPolicyPeers": [{"podSelector": {}}],

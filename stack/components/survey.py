@@ -1,6 +1,5 @@
 """Everything that is looked up, judged or refused before the first resource is registered."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -9,11 +8,11 @@ import pulumi
 
 from stack.components.images import Build, plan_builds
 from stack.components.keeper import MARKER
-from stack.components.registry import registry_topics, registry_url
+from stack.components.registry import registry_topics
 from stack.components.site import STATE_CLAIM
-from stack.components.strimzi_kafka import controllers_for, strimzi_bootstrap
+from stack.components.strimzi_kafka import controllers_for
 from stack.config import Settings
-from stack.digest import digest
+from stack.engine.handover import due_handovers
 from stack.engine.keeper_pod import KeeperPod
 from stack.engine.kubernetes import ClusterError, Kubernetes
 from stack.engine.namespace import STACK_LABEL, Namespace
@@ -23,6 +22,7 @@ from stack.plan.bind import Target
 from stack.plan.job import Job
 from stack.plan.model import Json
 from stack.project.settings_file import SettingsFile
+from stack.rollout.addresses import SESSION, stack_label, stack_target
 from stack.rollout.inventory import Inventory, Record
 from stack.rollout.rollout import Step, plan_rollout
 from stack.rollout.topics import TopicSpec
@@ -44,6 +44,7 @@ class Survey:
     upgrades: dict[str, Upgrade]
     retiring: dict[str, Json]
     """The FlinkDeployments whose files are gone."""
+    handovers: list[Step]
 
 
 def survey(
@@ -53,18 +54,12 @@ def survey(
     jobs: Sequence[Job],
     topics: Mapping[str, TopicSpec],
 ) -> Survey:
-    label = _stack_label()
+    label = stack_label(pulumi.get_project(), pulumi.get_stack())
     namespace = Namespace(cluster, settings.namespace or label)
     cluster_id = _uid(cluster)
     _refuse_a_move(cluster_id, namespace, file)
     owns_namespace = _owns_namespace(namespace, label, file)
-    target = Target(
-        f"{label}.",
-        settings.kafka.bootstrap or strimzi_bootstrap(namespace.name),
-        registry_url(namespace.name),
-        settings.kafka.transaction_timeout_ms,
-        settings.flink.checkpoint_interval,
-    )
+    target = stack_target(label, settings)
     builds = plan_builds(settings.images, cluster, file.place("images"))
     live = namespace.jobs()
     inventory = _inventory(namespace, live, target)
@@ -96,14 +91,8 @@ def survey(
         steps,
         upgrades,
         retiring,
+        due_handovers(steps, namespace.flink(SESSION)),
     )
-
-
-def _stack_label() -> str:
-    """`<project>-<stack>`, as a DNS label. Where that changes it, a hash keeps stacks apart."""
-    name = f"{pulumi.get_project()}-{pulumi.get_stack()}"
-    label = re.sub(r"[^a-z0-9]+", "-", name.lower())[:56].strip("-")
-    return label if label == name else f"{label}-{digest(name, 6)}"
 
 
 def _visible(cluster: Kubernetes, path: str) -> Json | None:

@@ -44,6 +44,13 @@ class Compiler:
         if self._gateway:
             self._gateway.__exit__()
 
+    @property
+    def gateway(self) -> "Gateway":
+        from stack.engine.gateway import Gateway
+
+        self._gateway = self._gateway or Gateway()
+        return self._gateway
+
     def prepare(self) -> None:
         """Fetch whatever the planner still lacks."""
         class_archive()
@@ -60,13 +67,12 @@ class Compiler:
         if program := self.cached(job):
             return program
 
-        from stack.engine.gateway import FlinkError, Gateway
+        from stack.engine.gateway import FlinkError
         from stack.engine.planner import JobPlanner
 
-        settings = _checked_settings(job)
-        self._gateway = self._gateway or Gateway()
+        settings = checked_settings(job)
         try:
-            with self._gateway.session(settings) as session:
+            with self.gateway.session(settings) as session:
                 program = JobPlanner(job, session, settings).compile()
         except FlinkError as error:
             place = next((setting.place for setting in job.settings.values()), job.source.place(0))
@@ -75,7 +81,7 @@ class Compiler:
         return program
 
 
-def _checked_settings(job: JobScript) -> Mapping[str, str]:
+def checked_settings(job: JobScript) -> Mapping[str, str]:
     options = flink_options() if job.settings else {}
     if faults := [f for setting in job.settings.values() if (f := check_flink_setting(setting, options))]:
         raise WeirError(*faults)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,8 +84,13 @@ class FlinkApi:
                 "request-id"
             ]
             self.outcome(f"/jobs/{job}/savepoints/{trigger}", timeout)
-        if self.state(job) not in TERMINAL_STATES:
-            self.call("PATCH", f"/jobs/{job}?mode=cancel", None)
+        self.cancel(job, timeout)
+
+    def cancel(self, job: str, timeout: float) -> None:
+        # It may end by itself meanwhile, and then Flink refuses.
+        with suppress(UnreachableError):
+            if self.state(job) not in TERMINAL_STATES:
+                self.call("PATCH", f"/jobs/{job}?mode=cancel", None)
         deadline = time.monotonic() + timeout
         while self.state(job) not in TERMINAL_STATES:
             if time.monotonic() > deadline:

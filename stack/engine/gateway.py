@@ -2,11 +2,11 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import requests
 
@@ -15,6 +15,7 @@ from stack.engine.http import local_session
 from stack.engine.java import QUICK_START, flink_command
 from stack.engine.java_errors import causes
 from stack.engine.process import LOOPBACK, Process, free_ports, is_listening
+from stack.errors import WeirError
 
 STATEMENT_TIMEOUT = 300
 
@@ -23,8 +24,15 @@ class FlinkError(Exception):
     """Flink refused a statement."""
 
     def __init__(self, trace: str) -> None:
-        self.causes = causes(trace)
+        self.trace, self.causes = trace, causes(trace)
         super().__init__(self.causes[-1])
+
+
+class Page(NamedTuple):
+    columns: list[str]
+    changes: list[tuple[str, list[Any]]]
+    """Each row with its kind, such as INSERT or UPDATE_BEFORE."""
+    job: str | None
 
 
 class Gateway:
@@ -48,10 +56,13 @@ class Gateway:
         path = "/v3/sessions/" + self.call("POST", "/v3/sessions", {"properties": settings})["sessionHandle"]
         try:
             yield Session(self, path)
-        except FlinkError:
+        finally:
+            self.tidy(path)
+
+    def tidy(self, path: str) -> None:
+        """Close a session or an operation. The gateway may have gone first."""
+        with suppress(FlinkError, WeirError):
             self.call("DELETE", path)
-            raise
-        self.call("DELETE", path)
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         process, url = self._started
@@ -90,17 +101,29 @@ class Session:
 
     def execute(self, statement: str) -> list[list[Any]]:
         """Run a statement that ends, and return its rows."""
+        rows, deadline = [], time.monotonic() + STATEMENT_TIMEOUT
+        for page in self.pages(statement):
+            rows += [fields for _, fields in page.changes]
+            if time.monotonic() > deadline:
+                raise FlinkError(f"Flink's planner did not finish within {STATEMENT_TIMEOUT} s")
+        return rows
+
+    def pages(self, statement: str, *, as_text: bool = False) -> Generator[Page, None, None]:
+        """A statement's result as it comes, with empty pages while nothing does."""
         handle = self.gateway.call("POST", f"{self.path}/statements", {"statement": statement})
-        page = f"{self.path}/operations/{handle['operationHandle']}/result/0"
-        rows: list[list[Any]] = []
-        started = time.monotonic()
-        while True:
-            reply = self.gateway.call("GET", page)
-            if reply["resultType"] == "NOT_READY":
-                if (waited := time.monotonic() - started) > STATEMENT_TIMEOUT:
-                    raise FlinkError(f"Flink's planner did not finish within {STATEMENT_TIMEOUT} s")
-                time.sleep(min(0.002 + waited / 10, 0.05))
-                continue
-            rows += [row["fields"] for row in reply["results"]["data"]]
-            if not (page := reply.get("nextResultUri")):
-                return rows
+        operation = f"{self.path}/operations/{handle['operationHandle']}"
+        address: str | None = f"{operation}/result/0?rowFormat={'PLAIN_TEXT' if as_text else 'JSON'}"
+        quiet_since = time.monotonic()
+        try:
+            while address:
+                reply = self.gateway.call("GET", address)
+                results = reply.get("results") or {"columns": [], "data": []}
+                changes = [(row["kind"], row["fields"]) for row in results["data"]]
+                yield Page([column["name"] for column in results["columns"]], changes, reply.get("jobID"))
+                if changes:
+                    quiet_since = time.monotonic()
+                if (address := reply.get("nextResultUri")) and not changes:
+                    time.sleep(min(0.002 + (time.monotonic() - quiet_since) / 10, 0.05))
+        except (GeneratorExit, KeyboardInterrupt):
+            self.gateway.tidy(f"{operation}/close")
+            raise

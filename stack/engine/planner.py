@@ -30,7 +30,8 @@ class JobPlanner:
         self._inserts: list[Fragment] = []
         self._defined: dict[tuple[str, ...], Statement] = {}
 
-    def compile(self) -> Program:
+    def define(self) -> None:
+        """Give the session every definition, and hold the INSERTs back."""
         faults: list[Fault] = []
         broken: set[str] = set()
         for statement in self._job.statements:
@@ -43,6 +44,9 @@ class JobPlanner:
             broken.update(statement.subject.name[-1:] if statement.subject else ())
         if faults:
             raise WeirError(*faults, *self._faults_of_each_insert())
+
+    def compile(self) -> Program:
+        self.define()
         if not self._inserts:
             hint = (
                 "add an INSERT or a CREATE TABLE ... AS; to share definitions, start the file's name with _"
@@ -57,7 +61,7 @@ class JobPlanner:
         self._make_way_for(statement)
         definition = statement.fragment
         if statement.query_start:
-            definition, insert = split_create_as(statement, self._query_columns(statement))
+            definition, insert = split_create_as(statement, self.query_columns(statement))
             self._define(statement, definition)
             self._inserts.append(insert)
         else:
@@ -84,7 +88,7 @@ class JobPlanner:
             drop = f"DROP {' '.join(words)} {'.'.join(map(quote_name, subject.name))}"
             self._define(earlier, Fragment((Piece(drop, statement.source, statement.tokens[0].start),)))
 
-    def _query_columns(self, statement: Statement) -> dict[str, str]:
+    def query_columns(self, statement: Statement) -> dict[str, str]:
         assert statement.subject and statement.query_start
         if statement.keyword(statement.subject.end) == "(" or statement.query_start == len(statement.tokens):
             self._execute(Fragment.of("EXPLAIN ", statement.fragment))

@@ -28,6 +28,9 @@ class Broker:
     def __init__(self, admin: KafkaAdminClient, servers: list[str]) -> None:
         self._admin, self._servers = admin, servers
 
+    def topics(self) -> list[str]:
+        return sorted(name for name in self._admin.list_topics() if not name.startswith("__"))
+
     def describe(self, names: Collection[str]) -> dict[str, Json]:
         """For each of these topics that exists: its id, and the first offset of each partition."""
         cluster = self._admin.describe_cluster()["cluster_id"]

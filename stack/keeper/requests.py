@@ -1,11 +1,12 @@
 """What Weir asks of the keeper. Arguments and replies are JSON, since they may travel to a pod."""
 
 import base64
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 from stack.keeper import Json, KeeperError
-from stack.keeper.start import topic_marks
+from stack.keeper.start import prepare_start, topic_marks
 from stack.keeper.store import VERSION_FILE, Lineage, lineages, read_json, topic_file, write_whole
 
 _INVENTORY_PATIENCE_MS = 5_000
@@ -15,7 +16,10 @@ def inventory(root: Path, bootstrap: str) -> Json:
     """Each job's newest state, and its topics as they are now. `topics` is null while Kafka is down."""
     records: dict[str, Json] = {}
     for lineage in lineages(root):
-        records[lineage.name] = {"job": read_json(lineage.current_file)["job"]}
+        records[lineage.name] = {
+            "job": read_json(lineage.current_file)["job"],
+            "session": read_json(lineage.session_file),
+        }
         if holder := lineage.holder():
             folder = lineage.folder / holder
             records[lineage.name] |= {
@@ -68,6 +72,43 @@ def prune(root: Path, names: list[str], kept: int) -> Json:
     return {}
 
 
+def prepare_session_job(root: Path, version: str) -> Json:
+    packed = base64.b64decode(version)
+    launch = root / "session" / "launches" / f"{uuid.uuid4().hex}.json.gz"
+    write_whole(launch, prepare_start(root, packed))
+    return {"launch": str(launch)}
+
+
+def note_session(root: Path, lineage: str, facts: Json) -> Json:
+    file = Lineage(root, lineage).session_file
+    write_whole(file, read_json(file) | facts)
+    return {}
+
+
+def list_topics(root: Path, bootstrap: str) -> Json:
+    from stack.keeper.broker import connect
+
+    with connect(bootstrap, _INVENTORY_PATIENCE_MS) as broker:
+        return {"topics": broker.topics()}
+
+
+def list_schemas(root: Path, bootstrap: str, registry: str) -> Json:
+    from stack.keeper.records import value_schemas
+
+    try:
+        return value_schemas(registry, list_topics(root, bootstrap)["topics"])
+    except OSError as error:
+        raise KeeperError(f"The registry at {registry}: {error}") from error
+
+
+def read_topic(
+    root: Path, bootstrap: str, registry: str, topic: str, start: Json | int | None, count: int
+) -> Json:
+    from stack.keeper.records import read_records
+
+    return read_records(bootstrap, registry, topic, start, count, patience=1)
+
+
 def created_topics(root: Path, existing: dict[str, Json]) -> set[str]:
     return {
         name for name, t in existing.items() if read_json(topic_file(root, name)).get("created") == t["id"]
@@ -90,5 +131,17 @@ def _topics_now(root: Path, bootstrap: str, names: set[str]) -> dict[str, Json] 
 
 
 HANDLERS: dict[str, Callable[..., Json]] = {
-    handler.__name__: handler for handler in (inventory, ensure_topics, settle, mark_finished, prune)
+    handler.__name__: handler
+    for handler in (
+        inventory,
+        ensure_topics,
+        settle,
+        mark_finished,
+        prune,
+        prepare_session_job,
+        note_session,
+        list_topics,
+        list_schemas,
+        read_topic,
+    )
 }

@@ -1,6 +1,7 @@
 """The state folder. Each snapshot is tied to the version that wrote it, so its plan is never in doubt.
 
 jobs/<lineage>/current.json                the job and version that started last
+jobs/<lineage>/session.json                for a job from the shell: its id, and whether it was handed over
 jobs/<lineage>/<version>/version.json.gz   the plan
 jobs/<lineage>/<version>/topics.json       what its topics were when it first started
 jobs/<lineage>/<version>/checkpoints/<Flink's job id>/chk-<n>/
@@ -77,6 +78,7 @@ class Lineage:
         self.name = name
         self.folder = root / "jobs" / name
         self.current_file = self.folder / "current.json"
+        self.session_file = self.folder / "session.json"
 
     def snapshots(self) -> list[Snapshot]:
         found, current = [], read_json(self.current_file)

@@ -35,6 +35,8 @@ def run_to_end(job: Job, settings: Settings) -> None:
             environment.create_topics([job])
         environment.await_registry_for([version])
         local = {**version.launch["settings"], **LOOPBACK_ONLY, "rest.bind-port": "0"}
+        # The same input would fail in the same way again.
+        local["restart-strategy.type"] = job.program.settings.get("restart-strategy.type", "none")
         version = replace(version, launch=version.launch | {"settings": local})
         launch = environment.folder / "launch.json.gz"
         launch.write_bytes(prepare_start(environment.state, version.packed))

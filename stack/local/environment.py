@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
-
-import requests
+from typing import Self
 
 from stack import versions
 from stack.config import Settings, milliseconds
-from stack.engine.flink_api import FlinkApi, UnreachableError
+from stack.engine import progress
+from stack.engine.flink_api import UnreachableError
+from stack.engine.flink_session import FlinkSession
+from stack.engine.handover import due_handovers, hand_over
 from stack.engine.health import PROVING_MS, Health, HealthWatch
-from stack.engine.http import local_session
-from stack.engine.java import runner_jar
-from stack.engine.java_errors import root_cause
 from stack.engine.process import LOOPBACK, Process, free_ports
 from stack.errors import Fault, WeirError, refusal
 from stack.keeper import KeeperError
@@ -68,8 +66,9 @@ class LocalEnvironment:
         self._failures_told: set[tuple[str, str]] = set()
         self._generator: Process | None = None
         self._timeout = milliseconds(settings.flink.ready_timeout) / 1000
-        self.flink = FlinkApi(self._call_flink)
-        self.flink_url = f"http://{LOOPBACK}:{self._ports['flink']}"
+        self.session = FlinkSession(self._ports["flink"])
+        self.flink = self.session.api
+        self._ask = partial(ask_keeper, self.state)
         self.target = Target(
             "weir.local.",
             f"{LOOPBACK}:{self._ports['kafka']}",
@@ -99,10 +98,20 @@ class LocalEnvironment:
                 self._resources.enter_context(service.process)
                 self._services[name] = service
 
+    def start_everything(self) -> None:
+        services.fetch_services()
+        with progress.step("Starting Kafka, Apicurio Registry and Flink"):
+            self.launch("registry", "flink", "kafka")
+            for name in _STARTERS:
+                self.service(name)
+
     def service(self, name: str) -> services.Service:
         self.launch(name)
         self._services[name].wait()
         return self._services[name]
+
+    def await_flink(self) -> None:
+        self.service("flink").process.wait_until(self.session.answers)
 
     def check_alive(self) -> None:
         for process in (*(service.process for service in self._services.values()), self._generator):
@@ -111,7 +120,7 @@ class LocalEnvironment:
 
     def create_topics(self, jobs: Sequence[Job]) -> None:
         if topics := {name: asdict(spec) for name, spec in derive_topics(jobs, self.settings).items()}:
-            _as_user_error(keeper.ensure_topics, self.state, self.bootstrap, topics, [])
+            self._ask("ensure_topics", bootstrap=self.bootstrap, topics=topics, released=[])
 
     def await_registry_for(self, versions: Sequence[Version]) -> None:
         if any(self.target.registry in str(version.launch) for version in versions):
@@ -137,6 +146,8 @@ class LocalEnvironment:
         self.launch("flink")
         inventory = Inventory.from_keeper(keeper.inventory(self.state, self.target.kafka))
         steps = plan_rollout(jobs, inventory, self.running, self.target)
+        self.await_flink()
+        handovers = due_handovers(steps, self.flink)
         self.create_topics(jobs)
         self.await_registry_for([step.version for step in steps])
         self._start_generator()
@@ -144,13 +155,15 @@ class LocalEnvironment:
         for name in self.running.keys() - {job.name for job in jobs}:
             announce(describe_removal(name))
             self._retire(name)
+        for step in handovers:
+            hand_over(step, self.flink, self._ask, str(self.state), self._timeout)
         changed = [step for step in steps if not self._already_runs(step)]
         for step in changed:
             announce(step.describe())
         # A rebuild empties topics, so no job downstream may start before it has.
         in_order = any(step.version.decision == "rebuild" for step in changed)
         with ThreadPoolExecutor(1 if in_order else 4) as pool:
-            faults = [fault for fault in pool.map(partial(self._replace, self._runner), changed) if fault]
+            faults = [fault for fault in pool.map(self._replace, changed) if fault]
         faults += self._await(step for step in steps if step.job.name in self.running)
         if faults:
             raise WeirError(*faults)
@@ -192,17 +205,15 @@ class LocalEnvironment:
 
     def _retire(self, name: str) -> None:
         if (version := self._stop(name)) and version.kafka["writes"]:
-            _as_user_error(
-                keeper.settle, self.state, self.bootstrap, version.lineage, version.kafka["transactions"]
-            )
+            transactions = version.kafka["transactions"]
+            self._ask("settle", bootstrap=self.bootstrap, lineage=version.lineage, transactions=transactions)
 
-    def _replace(self, runner: str, step: Step) -> Fault | None:
+    def _replace(self, step: Step) -> Fault | None:
         self._stop(step.job.name)
         launch = self.folder / f"{step.job.name}.json.gz"
         try:
             launch.write_bytes(prepare_start(self.state, step.version.packed))
-            request = {"entryClass": "weir.Runner", "programArgsList": [str(launch)]}
-            flink_id = self._call_flink("POST", f"/jars/{runner}/run", request)["jobid"]
+            flink_id = self.session.submit(str(launch))
         except (KeeperError, UnreachableError) as error:
             return failed(step.job, str(error))
         self.running[step.job.name] = RunningJob(step.version, flink_id)
@@ -231,33 +242,9 @@ class LocalEnvironment:
                 time.sleep(0.1)
         return faults
 
-    @cached_property
-    def _runner(self) -> str:
-        process = self.service("flink").process
-        process.wait_until(self._has_leader)
-        with local_session() as http, runner_jar().open("rb") as jar:
-            reply = http.post(f"{self.flink_url}/jars/upload", files={"jarfile": jar}, timeout=60)
-        return Path(reply.json()["filename"]).name
 
-    def _has_leader(self) -> bool:
-        try:
-            return bool(self.flink.get("/overview")["taskmanagers"])
-        except UnreachableError:
-            return False
-
-    def _call_flink(self, method: str, path: str, body: Json | None) -> Any:
-        try:
-            with local_session() as http:
-                reply = http.request(method, self.flink_url + path, json=body, timeout=self._timeout)
-        except requests.RequestException as error:
-            raise UnreachableError(str(error)) from error
-        if not reply.ok:
-            raise UnreachableError(root_cause("\n".join(reply.json()["errors"])))
-        return reply.json()
-
-
-def _as_user_error(request: Callable[..., Json], *arguments: object) -> None:
+def ask_keeper(state: Path, request: str, **parameters: object) -> Json:
     try:
-        request(*arguments)
+        return keeper.HANDLERS[request](state, **parameters)
     except KeeperError as error:
         raise refusal(str(error)) from error

@@ -1,36 +1,52 @@
-"""Each job's first input records beside its first output, both read back from Kafka."""
+"""A few records of each job, read back from Kafka."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from rich import box
 from rich.console import Console
-from rich.table import Column
-from rich.table import Table as Grid
+from rich.table import Column, Table
 
-from stack.engine.records import first_records
-from stack.plan.bind import Target, is_ours
+from stack.keeper.records import read_records
+from stack.plan.bind import Target
+from stack.plan.flow import topics_of
 from stack.plan.job import Job
 
-ROWS = 3
-_PATIENCE_SECONDS = 15
+_ROWS = 3
+# Markers of transactions take up offsets too.
+_OFFSETS_BACK = 20
 
 
-def show_samples(jobs: Sequence[Job], target: Target, console: Console) -> None:
+def show_first_rows(jobs: Sequence[Job], target: Target, console: Console, patience: float) -> None:
+    """Each job's first input beside its first output."""
     for job in jobs:
-        columns: dict[str, list[str]] = {}
-        patience = _PATIENCE_SECONDS
-        for table in sorted(
-            filter(is_ours, job.program.plan.tables()), key=lambda table: table.role == "sink"
-        ):
-            for topic in table.topics:
-                avro = "avro-confluent" in table.options.values()
-                rows = first_records(target.kafka, target.registry, topic, ROWS, avro=avro, patience=patience)
-                columns[f"{'out' if table.role == 'sink' else 'in'}: {topic}"] = rows or ["(no records yet)"]
-                patience = patience if rows else 1
-        if columns:
-            headers = (Column(header, overflow="fold") for header in columns)
-            grid = Grid(*headers, title=job.path, title_justify="left", box=box.SIMPLE_HEAD, leading=1)
-            for row in zip_longest(*columns.values(), fillvalue=""):
-                grid.add_row(*row)
-            console.print(grid)
+        sides = {"in": topics_of(job.program, "source"), "out": topics_of(job.program, "sink")}
+        columns = {}
+        for side, topics in sides.items():
+            for topic in topics:
+                records = read_records(target.kafka, target.registry, topic, None, _ROWS, patience)["records"]
+                columns[f"{side}: {topic}"] = [record["value"] for record in records]
+                patience = patience if records else 1
+        _show(job, columns, console)
+
+
+def show_newest_rows(jobs: Sequence[Job], target: Target, console: Console) -> None:
+    for job in jobs:
+        columns = {}
+        for topic in topics_of(job.program, "sink"):
+            records = read_records(target.kafka, target.registry, topic, _OFFSETS_BACK, 1000, 1)["records"]
+            columns[f"out: {topic}"] = [record["value"] for record in records[-_ROWS:]]
+        _show(job, columns, console)
+
+
+def _show(job: Job, columns: dict[str, list[str | None]], console: Console) -> None:
+    if not columns:
+        return
+    headers = (Column(header, overflow="fold") for header in columns)
+    table = Table(*headers, title=job.path, title_justify="left", box=box.SIMPLE_HEAD, leading=1)
+    texts = [
+        [value or "(deleted)" for value in values] or ["(no records yet)"] for values in columns.values()
+    ]
+    for row in zip_longest(*texts, fillvalue=""):
+        table.add_row(*row)
+    console.print(table)

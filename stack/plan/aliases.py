@@ -10,16 +10,19 @@ from stack.script.options import KAFKA, REGISTRY
 
 def resolve_aliases(program: Program, kafka: Iterable[str], registry: Iterable[str]) -> Program:
     """Write each alias as its placeholder, so that later steps know only one spelling."""
-    brokers = {address for alias in kafka for address in _addresses(alias)} | {KAFKA}
-    registries = {_url(alias) for alias in registry}
     plan = Plan(deepcopy(program.plan.json))
     for table in plan.tables():
-        for key, value in table.options.items():
-            if key == BOOTSTRAP and _addresses(value) & brokers:
-                table.options[key] = KAFKA
-            elif key.endswith(".url") and _url(value) in registries:
-                table.options[key] = REGISTRY
+        resolve_options(table.options, kafka, registry)
     return replace(program, plan=plan)
+
+
+def resolve_options(options: dict[str, str], kafka: Iterable[str], registry: Iterable[str]) -> None:
+    brokers = {address for alias in kafka for address in _addresses(alias)} | {KAFKA}
+    for key, value in options.items():
+        if key == BOOTSTRAP and _addresses(value) & brokers:
+            options[key] = KAFKA
+        elif key.endswith(".url") and _url(value) in map(_url, registry):
+            options[key] = REGISTRY
 
 
 def _addresses(bootstrap: str) -> set[str]:

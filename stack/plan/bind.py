@@ -51,7 +51,7 @@ def bind(program: Program, target: Target, identity: Identity) -> Json:
     changed: list[str] = []
     for table in plan.tables():
         written = dict(table.options)
-        _bind_table(table, target, identity)
+        bind_table(table, target, identity)
         pairs = [
             f"{quote_string(k)}={quote_string(v)}" for k, v in table.options.items() if written.get(k) != v
         ]
@@ -79,7 +79,7 @@ def _job_defaults(program: Program, target: Target, identity: Identity) -> dict[
     }
 
 
-def _bind_table(table: Table, target: Target, identity: Identity) -> None:
+def bind_table(table: Table, target: Target, identity: Identity) -> None:
     options, unique = table.options, f"{target.scope_of(identity.lineage)}{table.node}"
     if table.is_kafka and table.role == "source":
         # The connector's docs call this the default, but it never sets it.

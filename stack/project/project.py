@@ -35,19 +35,33 @@ class Project:
     def sql(self) -> Path:
         return self.root / "sql"
 
+    @property
+    def name(self) -> str:
+        return SettingsFile.read(self.root / "Pulumi.yaml").name
+
+    @property
+    def private(self) -> Path:
+        """For what Weir keeps beside the project, and out of git."""
+        (folder := self.root / ".weir").mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+        return folder
+
     def stack_file(self, stack: str) -> SettingsFile:
         return SettingsFile.read(self.root / f"Pulumi.{stack}.yaml")
 
-    def settings(self, stack: str | None) -> Settings:
+    def stack_name(self, stack: str | None) -> str:
         stacks = sorted(path.stem.removeprefix("Pulumi.") for path in self.root.glob("Pulumi.*.yaml"))
         if stack and stack not in stacks:
             hint = did_you_mean(stack, stacks, f"the stacks here are: {', '.join(stacks) or 'none'}")
             raise refusal(f"there is no Pulumi.{stack}.yaml", hint)
+        return stack or (stacks[0] if len(stacks) == 1 else DEFAULT_STACK)
+
+    def settings(self, stack: str | None) -> Settings:
         defaults = {
             key: entry.get("value", entry.get("default")) if isinstance(entry, dict) else entry
             for key, entry in SettingsFile.read(self.root / "Pulumi.yaml").values().items()
         }
-        return self.stack_file(stack or (stacks[0] if len(stacks) == 1 else DEFAULT_STACK)).settings(defaults)
+        return self.stack_file(self.stack_name(stack)).settings(defaults)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class SettingsFile:
     source: Source
     config: yaml.Node | None
     """The file's `config` mapping."""
+    name: str
+    """In Pulumi.yaml, the project's."""
 
     @classmethod
     def read(cls, path: Path) -> "SettingsFile":
@@ -33,7 +35,7 @@ class SettingsFile:
             cause = f"this is not YAML: {getattr(error, 'problem', 'it holds a control character')}"
             hint = "indent with spaces, and put odd values in quotes"
             raise refusal(cause, hint, source.place(mark.index if mark else 0)) from None
-        return cls(source, _entry(document, "config")[1])
+        return cls(source, _entry(document, "config")[1], _text(document, "name") or "")
 
     def values(self) -> dict[str, Any]:
         """Scalars stay as they were typed: YAML 1.1 would read `no` as false, and 1.20 as 1.2."""
@@ -44,6 +46,10 @@ class SettingsFile:
             for key, value in entries
             if key.startswith(PREFIX) or ":" not in key
         }
+
+    def text_of(self, key: str) -> str | None:
+        """A plain value of another namespace, such as `kubernetes:context`."""
+        return _text(self.config, key)
 
     def place(self, *path: str | int) -> Place:
         """Where a setting is written, or the nearest thing to it that is."""
@@ -104,6 +110,11 @@ def _entry(node: yaml.Node | None, key: str | int) -> tuple[yaml.Node | None, ya
         return node.value[key], node.value[key]
     pairs = node.value if isinstance(node, yaml.MappingNode) else ()
     return next((pair for pair in pairs if pair[0].value == key), (None, None))
+
+
+def _text(node: yaml.Node | None, key: str) -> str | None:
+    value = _entry(node, key)[1]
+    return str(value.value) if isinstance(value, yaml.ScalarNode) else None
 
 
 def _encrypted(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,9 @@ from typing import Self
 from stack.plan.model import Json
 from stack.rollout.version import Version
 
+# No file gives a job a name with an underscore.
+SESSION_PREFIX = "session_"
+
 
 @dataclass(frozen=True)
 class Record:
@@ -21,6 +24,8 @@ class Record:
     marks: Mapping[str, Json] = field(default_factory=dict)
     """The holder's topics, as they were when it started."""
     finished: bool = False
+    session: Json = field(default_factory=dict)
+    """Set while the state is that of a job from the shell."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Inventory:
                 Version.unpack(base64.b64decode(record["version"])) if "version" in record else None,
                 record.get("marks", {}),
                 record.get("finished", False),
+                record.get("session", {}) if record["job"].startswith(SESSION_PREFIX) else {},
             )
             for lineage, record in reply["records"].items()
         )

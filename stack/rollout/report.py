@@ -5,6 +5,7 @@ from stack.plan.comparison import Decision
 from stack.plan.flow import outside_tables, topics_of
 from stack.plan.job import Job
 from stack.plan.model import Json
+from stack.rollout.inventory import SESSION_PREFIX
 from stack.rollout.judge import Change
 from stack.script.settings import DECISION
 
@@ -52,13 +53,24 @@ def removal_as_json(job: str) -> Json:
 def failed(job: Job, cause: str) -> Fault:
     """A version that compiled, and then did not run."""
     hint = "fix the cause and deploy again, or go back to the SQL that ran: the state is kept"
-    if "For input string" in cause or "Cannot parse" in cause:
-        hint = "clean the value before the CAST, or use TRY_CAST, which gives NULL for it"
-    return Fault(f"job {job.name} failed: {cause}", hint, Place(job.path))
+    return Fault(f"job {job.name} failed: {cause}", value_hint(cause) or hint, Place(job.path))
+
+
+def value_hint(cause: str) -> str:
+    """The next step where a job failed on one value."""
+    failed_cast = "For input string" in cause or "Cannot parse" in cause
+    return (
+        "clean the value before it is cast, or use TRY_CAST, which gives NULL for it" if failed_cast else ""
+    )
 
 
 def _reasons(change: Change) -> list[str]:
-    reasons = [f"Renamed from {change.former_name}, whose state it takes over."] if change.former_name else []
+    reasons = []
+    if former := change.former_name:
+        origin = (
+            "Promoted from a session job" if former.startswith(SESSION_PREFIX) else f"Renamed from {former}"
+        )
+        reasons.append(f"{origin}, whose state it takes over.")
     reasons += change.reasons
     if change.comparison and change.decision != "rebuild":
         reasons += [f"No longer needed: {state}." for state in change.comparison.dropped]

@@ -9,8 +9,8 @@ from stack.plan.flow import outside_tables, topics_of
 from stack.plan.job import Job
 from stack.plan.model import Program
 from stack.plan.state import has_keyed_state
-from stack.rollout.inventory import Record
-from stack.script.settings import RENAMED_FROM
+from stack.rollout.inventory import SESSION_PREFIX, Record
+from stack.script.settings import FROM_CHECKPOINT, PROMOTED_FROM, RENAMED_FROM
 
 
 def match_records(
@@ -19,14 +19,25 @@ def match_records(
     """A record for every job: its own, that of its former name, or an empty one."""
     names = {job.name for job in jobs}
     matched = {record.job: record for record in sorted(records, key=_has_state) if record.job in names}
-    orphans = {record.job: record for record in records if record.job not in names and record.holder}
+    sessions = {record.job: record for record in records if record.job.startswith(SESSION_PREFIX)}
+    orphans = {r.job: r for r in records if r.job not in names and r.job not in sessions and r.holder}
     taken = {record.lineage for record in records}
     newcomers = [job for job in jobs if not (job.name in matched and matched[job.name].holder)]
     claimed = {job.weir_setting(RENAMED_FROM) for job in newcomers}
     heirs: dict[str, Job] = {}
-    faults = []
+    faults = [
+        Fault(
+            f"the job {job.name} has state of its own, so it cannot take over from the session job",
+            "give the file a new name; or remove this line, and stop the session job",
+            job.script.weir_settings[PROMOTED_FROM].place,
+        )
+        for job in jobs
+        if _promoted_from(job) in sessions and job.name in matched and matched[job.name].holder
+    ]
     for job in newcomers:
-        if former := job.weir_setting(RENAMED_FROM):
+        if _promoted_from(job) in sessions:
+            candidates = [_promoted_from(job)]
+        elif former := job.weir_setting(RENAMED_FROM):
             if former in names and former != job.name and former in running:
                 cause = f"'{former}' is still a job, so its state cannot move here"
                 faults.append(
@@ -48,10 +59,14 @@ def match_records(
         elif (other := heirs.setdefault(candidates[0], job)) is not job:
             faults += [_which(other, candidates), _which(job, candidates)]
         else:
-            matched[job.name] = orphans[candidates[0]]
+            matched[job.name] = (orphans | sessions)[candidates[0]]
     if faults:
         raise WeirError(*faults)
     return matched
+
+
+def _promoted_from(job: Job) -> str:
+    return SESSION_PREFIX + job.weir_setting(PROMOTED_FROM).removesuffix(FROM_CHECKPOINT)
 
 
 def _has_state(record: Record) -> bool:

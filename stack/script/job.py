@@ -10,8 +10,8 @@ from stack.script.settings import DECISION, Setting, check_weir_setting, read_se
 from stack.script.source import Source
 from stack.script.statement import Statement, split_statements
 
-_DEFINITIONS = ("CREATE", "REPLACE", "ALTER", "DROP", "USE", "LOAD", "UNLOAD", "ADD", "REMOVE")
-_QUERIES = ("SELECT", "WITH", "VALUES", "TABLE", "(")
+DEFINITIONS = ("CREATE", "REPLACE", "ALTER", "DROP", "USE", "LOAD", "UNLOAD", "ADD", "REMOVE")
+QUERIES = ("SELECT", "WITH", "VALUES", "TABLE", "(")
 
 
 @dataclass
@@ -109,12 +109,12 @@ def read_job(
 
 def _refuse_unless_part_of_a_job(statement: Statement) -> None:
     verb, place = statement.verb, statement.place
-    if verb in _QUERIES:
+    if verb in QUERIES:
         cause = "the rows of this SELECT would go nowhere"
         raise refusal(cause, "put INSERT INTO and a table before it", place)
     if statement.subject and statement.subject.kind == "MATERIALIZED":
         raise refusal("a materialized table is a job of Flink's own", "write CREATE TABLE ... AS", place)
-    if verb not in (known := (*_DEFINITIONS, "INSERT", "SET", "RESET")):
+    if verb not in (known := (*DEFINITIONS, "INSERT", "SET", "RESET")):
         hint = did_you_mean(
             verb, known, "a job holds definitions, SET and INSERT statements; remove this one"
         )

@@ -23,14 +23,19 @@ class Option(NamedTuple):
     value: Token
 
 
-def options_of(statement: Statement) -> Iterator[Option]:
+def option_lists(statement: Statement) -> Iterator[list[Option]]:
     tokens = statement.tokens
     for index, token in enumerate(tokens):
         if token.keyword in ("WITH", "OPTIONS", "SET") and statement.keyword(index + 1) == "(":
-            at = index + 2
+            listed, at = [], index + 2
             while at + 2 < len(tokens) and tokens[at + 1].text == "=" and tokens[at + 2].kind == "string":
-                yield Option(tokens[at], tokens[at + 2])
+                listed.append(Option(tokens[at], tokens[at + 2]))
                 at += 4
+            yield listed
+
+
+def options_of(statement: Statement) -> Iterator[Option]:
+    return (option for listed in option_lists(statement) for option in listed)
 
 
 def fill_variables(statement: Statement, variables: Mapping[str, str]) -> Statement:

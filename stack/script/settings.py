@@ -10,6 +10,8 @@ from stack.script.statement import Statement
 DECISION = "weir.state"
 KEEP_GROUPS = "weir.keep-consumer-groups"
 RENAMED_FROM = "weir.renamed-from"
+PROMOTED_FROM = "weir.promoted-from"
+FROM_CHECKPOINT = ":last-checkpoint"
 
 _TRANSITION = r"(keep|reset|rebuild):[0-9a-f]{6}-[0-9a-f]{6}"
 _WEIR_KEYS = {
@@ -18,6 +20,7 @@ _WEIR_KEYS = {
         "decisions as Weir prints them, with commas between",
     ),
     KEEP_GROUPS: ("true|false", "true or false"),
+    PROMOTED_FROM: (f"[0-9a-f]{{8}}({FROM_CHECKPOINT})?", "the id that `weir promote` wrote"),
     RENAMED_FROM: (r"[a-z][a-z0-9-]*", "the job's former name, or none"),
 }
 # The planner's jar is nested in another, so the list of Flink's options misses these.

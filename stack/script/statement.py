@@ -35,6 +35,15 @@ class Statement:
     tokens: tuple[Token, ...]
     rewritten: Mapping[int, str] = field(default_factory=dict)
     """What Flink gets in place of a token, by the token's start."""
+    in_set: int | None = None
+    """Where the statement set that holds it starts."""
+
+    @property
+    def as_typed(self) -> str:
+        return self.source.text[self.tokens[0].start : self.tokens[-1].end]
+
+    def value_of(self, token: Token) -> str:
+        return token._replace(text=self.rewritten.get(token.start, token.text)).value
 
     @property
     def verb(self) -> str:
@@ -128,7 +137,7 @@ def split_statements(source: Source) -> list[Statement]:
         if open_set and statement.verb != "INSERT":
             cause = "a statement set holds only INSERT statements"
             raise refusal(cause, "close the set with END; before this statement", statement.place)
-        statements.append(statement)
+        statements.append(replace(statement, in_set=open_set.tokens[0].start) if open_set else statement)
     if open_set:
         raise refusal("this statement set has no END", "put END; after its last INSERT ...;", open_set.place)
     return statements

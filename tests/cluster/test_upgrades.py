@@ -5,46 +5,17 @@ The stack is not disposable, and its namespace enforces the restricted Pod Secur
 
 import json
 import shutil
-import threading
 
 import pytest
-from confluent_kafka import Producer
 
 from tests import topics
 from tests.cluster.harness.commands import wait_until
 from tests.cluster.stacks import on_broker, pod_ids, refused, succeeded
+from tests.cluster.stream import Stream
 from tests.ledger import Ledger, decision_line, record
 
 NAMESPACE = "ledger"
 LEDGER = Ledger("ledger")
-
-
-class Stream:
-    """Writes 0, 1, 2... without a pause, through broker restarts too."""
-
-    def __init__(self, bootstrap):
-        self.bootstrap, self.sent = bootstrap, 0
-        self._producer = Producer(
-            {"bootstrap.servers": bootstrap, "enable.idempotence": True, **topics.QUIET}
-        )
-        self._turn, self._stopped = threading.Lock(), threading.Event()
-        threading.Thread(target=self._write, daemon=True).start()
-
-    def _write(self):
-        while not self._stopped.wait(0.05):
-            with self._turn:
-                self._producer.produce(LEDGER.numbers, json.dumps(record(self.sent)).encode())
-                self.sent += 1
-
-    def stop(self):
-        self._stopped.set()
-        with self._turn:
-            assert self._producer.flush(120) == 0
-
-    def assert_exact(self):
-        with self._turn:
-            assert self._producer.flush(120) == 0
-            LEDGER.expect(self.bootstrap, range(self.sent))
 
 
 @pytest.fixture(scope="module")
@@ -73,9 +44,8 @@ def project(make_project, cluster, broker):
 @pytest.fixture(scope="module")
 def stream(project, broker):
     succeeded(project.up())
-    stream = Stream(broker.bootstrap)
-    yield stream
-    stream.stop()
+    with Stream(broker.bootstrap, LEDGER) as stream:
+        yield stream
 
 
 def write(project, sql, name="ledger"):

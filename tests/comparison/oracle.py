@@ -20,7 +20,6 @@ import pytest
 
 from stack.config import Settings
 from stack.engine.flink_api import UnreachableError
-from stack.engine.http import local_session
 from stack.errors import WeirError
 from stack.plan.model import Plan
 from stack.plan.state import is_updating
@@ -151,10 +150,10 @@ class Oracle:
 
     def _cancel_all(self):
         """Faster than the savepoints of an orderly stop, which nothing will read."""
-        with local_session() as http:
-            while self._environment.running:
-                _, running = self._environment.running.popitem()
-                http.patch(f"{self._environment.flink_url}/jobs/{running.flink_id}", timeout=PATIENCE_S)
+        while self._environment.running:
+            _, running = self._environment.running.popitem()
+            with suppress(UnreachableError):
+                self._environment.flink.call("PATCH", f"/jobs/{running.flink_id}", None)
 
 
 def _saved_offset(topic, offset):

@@ -12,6 +12,7 @@ import psutil
 from tests import topics
 from tests.commands import CHECKOUT, WEIR, weir, write_files
 from tests.ledger import Ledger
+from tests.ledger import kafka as table_on
 
 LEDGER = Ledger("dev")
 
@@ -61,7 +62,7 @@ def test_dev_keeps_a_total_across_saves_and_ctrl_c_stops_everything(tmp_path):
     with weir_dev(project, tmp_path) as (process, log):
         kafka = re.search(r"Kafka +(127\S+)", said(log, "ledger: new")).group(1)
         LEDGER.send(kafka, range(10))
-        said(log, "Watching")
+        assert "ledger: running" in said(log, "Watching")
         write_files(project, {"sql/ledger.sql": LEDGER.first_job(note="nope")})
         said(log, "Column 'nope' not found")
         LEDGER.send(kafka, range(10, 20))
@@ -70,6 +71,16 @@ def test_dev_keeps_a_total_across_saves_and_ctrl_c_stops_everything(tmp_path):
         said(log, "ledger: safe")
         LEDGER.send(kafka, range(20, 30))
         LEDGER.expect(kafka, range(30))
+
+        # A job from the shell is taken over as soon as it is promoted.
+        tables = f"CREATE TABLE numbers (n BIGINT) {table_on(LEDGER.numbers)};"
+        script = f"{tables} CREATE TABLE twice {table_on('twice')} AS SELECT 2 * n AS n FROM numbers;"
+        assert weir("shell", "--local", cwd=project, stdin=script).returncode == 0
+        assert weir("promote", "twice", cwd=project).returncode == 0
+        said(log, "Promoted from a session job")
+        LEDGER.send(kafka, range(30, 40))
+        said(log, "twice: running")
+        topics.eventually(lambda: topics.json_rows(kafka, "twice"), [{"n": 2 * n} for n in range(40)])
 
         children = process.children(recursive=True)
         listening = {

@@ -62,9 +62,8 @@ def test_jobs_that_flink_cannot_compile_to_a_plan_still_run(tmp_path):
     sides = (
         "(VALUES (1, '£a'), (2, 'b')) AS l (k, v) JOIN (VALUES (1, 'x'), (3, 'y')) AS r (k, v) ON l.k = r.k"
     )
-    variant = (
-        f"{PRINT} INSERT INTO shown SELECT JSON_STRING(PARSE_JSON(v)) FROM (VALUES ('[1]'), ('2')) AS t (v)"
-    )
+    variant = """CREATE TABLE shown (v VARIANT) WITH ('connector' = 'print');
+        INSERT INTO shown SELECT PARSE_JSON(v) FROM (VALUES ('[1]'), ('2')) AS t (v)"""
     batch = (
         f"SET 'execution.runtime-mode' = 'batch'; {PRINT} INSERT INTO shown SELECT l.v || r.v FROM {sides}"
     )

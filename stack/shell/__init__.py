@@ -1,0 +1,1 @@
+"""Working on a running stack, or on the embedded environment: the shell, promotion and looking at topics."""

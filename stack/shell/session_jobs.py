@@ -1,0 +1,72 @@
+"""An INSERT in the shell. It runs as a deployed job would, so that one can later take over its state."""
+
+import base64
+import secrets
+import time
+from dataclasses import asdict, replace
+
+from stack.config import Topic
+from stack.engine.flink_session import FlinkSession
+from stack.engine.health import Health, HealthWatch
+from stack.errors import refusal
+from stack.plan.flow import endless_sources, topics_of
+from stack.plan.job import Job
+from stack.rollout.inventory import SESSION_PREFIX
+from stack.rollout.rollout import first_version
+from stack.rollout.topics import derive_topics, secrets_of
+from stack.shell.connection import Connection
+
+# Nothing restarts a session job that dies, and its open transaction holds up readers until it times out.
+_TRANSACTION_TIMEOUT_MS = 900_000
+_WATCH_SECONDS = 120
+
+
+def start_job(job: Job, connection: Connection, session: FlinkSession) -> tuple[str, str]:
+    """Returns Weir's id of the session job, and Flink's."""
+    if secrets_of(job):
+        raise refusal("a session job cannot use secrets", "put the statements in a file under sql/")
+    _create_sink_topics(job, connection)
+    origin = secrets.token_hex(4)
+    lineage = SESSION_PREFIX + origin
+    timeout = min(connection.target.transaction_timeout_ms, _TRANSACTION_TIMEOUT_MS)
+    named = replace(job, script=replace(job.script, name=lineage))
+    version = first_version(named, replace(connection.target, transaction_timeout_ms=timeout))
+    sinks = ", ".join(table.name for table in job.program.plan.tables() if table.role == "sink")
+    settings = version.launch["settings"] | {
+        "pipeline.name": job.program.settings.get("pipeline.name", sinks)
+    }
+    version = replace(version, launch=version.launch | {"settings": settings})
+
+    launch = connection.ask("prepare_session_job", version=base64.b64encode(version.packed).decode())[
+        "launch"
+    ]
+    flink_id = session.submit(launch)
+    connection.ask("note_session", lineage=lineage, facts={"flink_id": flink_id})
+    return origin, flink_id
+
+
+def watch_start(job: Job, session: FlinkSession, flink_id: str) -> Health:
+    """A job that fails from the start is cancelled, rather than left to restart for ever."""
+    bounded = not endless_sources(job.program)
+    watch, deadline = HealthWatch(bounded=bounded), time.monotonic() + _WATCH_SECONDS
+    while (health := watch.ask(session.api, flink_id)).state == "starting":
+        if time.monotonic() > deadline and not bounded:
+            break
+        time.sleep(0.2)
+    if health.state == "failed":
+        session.api.cancel(flink_id, _WATCH_SECONDS)
+    return health
+
+
+def _create_sink_topics(job: Job, connection: Connection) -> None:
+    if not (topics_of(job.program, "source") or topics_of(job.program, "sink")):
+        return
+    bootstrap, settings = connection.target.kafka, connection.settings
+    existing = connection.ask("list_topics", bootstrap=bootstrap)["topics"]
+    declared = dict.fromkeys(existing, Topic()) | settings.topics.declared
+    known = settings.model_copy(update={"topics": settings.topics.model_copy(update={"declared": declared})})
+    missing = {
+        name: asdict(spec) for name, spec in derive_topics([job], known).items() if name not in existing
+    }
+    if missing:
+        connection.ask("ensure_topics", bootstrap=bootstrap, topics=missing, released=[])
