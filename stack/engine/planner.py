@@ -8,7 +8,7 @@ from contextlib import suppress
 from stack.engine.diagnosis import diagnose
 from stack.engine.gateway import FlinkError, Session
 from stack.errors import Fault, Place, WeirError, refusal
-from stack.plan.model import Plan, Program, Role
+from stack.plan.model import Plan, Program, Role, is_batch
 from stack.script.create_as import split_create_as
 from stack.script.job import JobScript
 from stack.script.lexer import quote_name, quote_string, tokenize
@@ -107,7 +107,7 @@ class JobPlanner:
         )
         try:
             # COMPILE PLAN accepts some jobs that cannot start. EXPLAIN builds their operators too.
-            ((explained,),) = self._execute(Fragment.of("EXPLAIN ", inserts))
+            ((explained,),) = self._explain(inserts)
         except WeirError as error:
             raise WeirError(*(self._faults_of_each_insert() or error.faults)) from None
         target = self._session.gateway.scratch / "plan.json"
@@ -145,10 +145,28 @@ class JobPlanner:
         faults: list[Fault] = []
         for insert in self._inserts:
             try:
-                self._execute(Fragment.of("EXPLAIN ", insert))
+                self._explain(insert)
             except WeirError as error:
                 faults += error.faults
         return faults
+
+    def _explain(self, inserts: Fragment) -> list[list[str]]:
+        """Building a batch job's file sink creates folders, so meanwhile its path is a scratch one."""
+        paths: dict[tuple[str, ...], str] = {}
+        for statement, _ in self._definitions if is_batch(self._settings) else ():
+            options = {key.value: statement.value_of(value) for key, value in options_of(statement)}
+            if statement.subject and "path" in options:
+                paths[statement.subject.name] = options["path"]
+        self._set_paths(dict.fromkeys(paths, str(self._session.gateway.scratch)))
+        try:
+            return self._execute(Fragment.of("EXPLAIN ", inserts))
+        finally:
+            self._set_paths(paths)
+
+    def _set_paths(self, paths: Mapping[tuple[str, ...], str]) -> None:
+        for name, path in paths.items():
+            table = ".".join(map(quote_name, name))
+            self._session.execute(f"ALTER TABLE IF EXISTS {table} SET ('path' = {quote_string(path)})")
 
     def _execute(self, fragment: Fragment) -> list[list[str]]:
         try:

@@ -104,6 +104,10 @@ class Plan:
         return cls({"nodes": nodes, "edges": []})
 
 
+def is_batch(settings: Mapping[str, str]) -> bool:
+    return settings.get("execution.runtime-mode", "").strip().lower() == "batch"
+
+
 @dataclass(frozen=True)
 class Program:
     """All that a job's SQL means, and nothing of its layout. It is not yet bound to a stack."""
@@ -118,7 +122,7 @@ class Program:
 
     @property
     def is_batch(self) -> bool:
-        return self.settings.get("execution.runtime-mode", "").strip().lower() == "batch"
+        return is_batch(self.settings)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -21,8 +21,9 @@ class Size:
 
 
 def size_of(program: Program) -> Size:
-    large = bool(program.script) or len(program.plan.nodes) > _MANY_NODES
-    size = _size(large=large, needs_managed_memory=large or program.is_batch or has_keyed_state(program))
+    # A batch job's shuffle alone takes more direct memory than a small TaskManager has.
+    large = program.is_batch or bool(program.script) or len(program.plan.nodes) > _MANY_NODES
+    size = _size(large=large, needs_managed_memory=large or has_keyed_state(program))
     return Size(
         program.settings.get("jobmanager.memory.process.size", size.job_manager_memory).replace(" ", ""),
         program.settings.get("taskmanager.memory.process.size", size.task_manager_memory).replace(" ", ""),

@@ -20,6 +20,7 @@ from stack.errors import Fault, WeirError, refusal
 from stack.plan.aliases import resolve_aliases
 from stack.plan.flow import endless_sources
 from stack.plan.job import Job
+from stack.plan.model import is_batch
 from stack.project.jobs import JobFiles
 from stack.project.project import Project
 from stack.rollout.report import value_hint
@@ -129,7 +130,7 @@ class Interpreter:
         self.workspace = workspace
         self._session: Session = session
         self._planner, self._defined = planner, script
-        self._is_batch = settings.get("execution.runtime-mode", "").lower() == "batch"
+        self._is_batch = is_batch(settings)
 
     def _query(self, statement: Statement) -> None:
         if statement.verb in ("EXECUTE", "COMPILE", "UPDATE", "DELETE", "TRUNCATE"):

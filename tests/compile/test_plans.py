@@ -155,6 +155,16 @@ def test_state_that_can_grow_is_kept_on_disk(compile_sql):
     assert (backend(COPY), backend(f"{COPY} GROUP BY n")) == ("hashmap", "rocksdb")
 
 
+def test_compiling_leaves_a_file_sinks_folder_alone(compile_sql, tmp_path):
+    sink = f"""CREATE TABLE t (n INT)
+        WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = '{tmp_path}/out');"""
+
+    job = compile_sql(f"SET 'execution.runtime-mode' = 'batch'; {sink} INSERT INTO t VALUES (1)")
+
+    assert not (tmp_path / "out").exists()
+    assert bound_options(job, "sink")[0]["path"] == f"{tmp_path}/out"
+
+
 def test_a_cached_plan_needs_no_planner(compile_sql):
     job = compile_sql(f"{PRINT} INSERT INTO shown VALUES (7)")
 

@@ -214,6 +214,25 @@ def test_a_bounded_job_runs_again_only_by_decision(environment, compiler, tmp_pa
     assert topics.json_rows(bench.kafka, "bounded.out") == [{"n": 3}]
 
 
+def test_a_script_is_bound_to_the_stack_as_a_plan_is(environment, compiler, tmp_path):
+    bench = Bench("script", environment, compiler, tmp_path)
+    numbers = kafka(bench.ledger.numbers, **{"scan.bounded.mode": "latest-offset"})
+    (job,) = bench.compile(f"""
+        SET 'execution.runtime-mode' = 'batch';
+        CREATE TABLE numbers (n BIGINT, k STRING) {numbers};
+        CREATE TABLE pairs {kafka("script.pairs")} AS
+        SELECT a.n AS low, b.n AS high FROM numbers a JOIN numbers b ON a.k = b.k WHERE a.n < b.n
+    """)
+    environment.create_topics([job])
+    bench.send(range(9))
+
+    environment.deploy([job])
+
+    assert job.program.script
+    pairs = sorted((row["low"], row["high"]) for row in topics.json_rows(bench.kafka, "script.pairs"))
+    assert pairs == [(0, 7), (1, 8)]
+
+
 def test_a_stopped_jobs_transactions_end_as_its_last_checkpoint_says(environment):
     bootstrap = environment.bootstrap
     keeper.ensure_topics(environment.state, bootstrap, {"settled": {"partitions": 1, "config": {}}}, [])
