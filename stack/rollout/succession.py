@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
 from stack.digest import digest
-from stack.errors import Fault, Place, WeirError, did_you_mean
+from stack.errors import Fault, Place, WeirError, did_you_mean, refusal
 from stack.plan.flow import outside_tables, topics_of
 from stack.plan.job import Job
 from stack.plan.model import Program
@@ -19,50 +19,71 @@ def match_records(
     """A record for every job: its own, that of its former name, or an empty one."""
     names = {job.name for job in jobs}
     matched = {record.job: record for record in sorted(records, key=_has_state) if record.job in names}
-    sessions = {record.job: record for record in records if record.job.startswith(SESSION_PREFIX)}
-    orphans = {r.job: r for r in records if r.job not in names and r.job not in sessions and r.holder}
+    orphans = {
+        r.job: r for r in records if r.job not in names and (r.holder or r.job.startswith(SESSION_PREFIX))
+    }
+    settled = {name for name, record in matched.items() if record.holder}
+    claimed = {job.weir_setting(RENAMED_FROM) for job in jobs if job.name not in settled}
+    unclaimed = [
+        r for name, r in orphans.items() if name not in claimed and not name.startswith(SESSION_PREFIX)
+    ]
     taken = {record.lineage for record in records}
-    newcomers = [job for job in jobs if not (job.name in matched and matched[job.name].holder)]
-    claimed = {job.weir_setting(RENAMED_FROM) for job in newcomers}
     heirs: dict[str, Job] = {}
-    faults = [
-        Fault(
+    faults: list[Fault] = []
+    for job in jobs:
+        try:
+            if job.name in settled:
+                _refuse_a_second_state(job, orphans)
+                continue
+            if _promoted_from(job) in orphans:
+                former: str | None = _promoted_from(job)
+            elif job.weir_setting(RENAMED_FROM):
+                former = _named_former(job, orphans, still_jobs=names.intersection(running))
+            else:
+                former = _recognised_former(job, unclaimed, running)
+        except WeirError as error:
+            faults += error.faults
+            continue
+        if not former:
+            lineage = next(name for name in _lineage_names(job.name) if name not in taken)
+            taken.add(matched.setdefault(job.name, Record(lineage, job.name)).lineage)
+        elif (other := heirs.setdefault(former, job)) is not job:
+            faults += [_which(other, [former]), _which(job, [former])]
+        else:
+            matched[job.name] = orphans[former]
+    if faults:
+        raise WeirError(*faults)
+    return matched
+
+
+def _refuse_a_second_state(job: Job, orphans: Collection[str]) -> None:
+    if _promoted_from(job) in orphans:
+        raise refusal(
             f"the job {job.name} has state of its own, so it cannot take over from the session job",
             "give the file a new name; or remove this line, and stop the session job",
             job.script.weir_settings[PROMOTED_FROM].place,
         )
-        for job in jobs
-        if _promoted_from(job) in sessions and job.name in matched and matched[job.name].holder
-    ]
-    for job in newcomers:
-        if _promoted_from(job) in sessions:
-            candidates = [_promoted_from(job)]
-        elif former := job.weir_setting(RENAMED_FROM):
-            if former in names and former != job.name and former in running:
-                cause = f"'{former}' is still a job, so its state cannot move here"
-                faults.append(
-                    Fault(cause, f"deploy the rename first, then add the new '{former}'", _place(job))
-                )
-            elif former not in (*orphans, "none") and (hint := did_you_mean(former, orphans, "")):
-                faults.append(Fault(f"the stack has no state of a job '{former}'", hint, _place(job)))
-            candidates = [former] if former in orphans else []
-        else:
-            unclaimed = [record for name, record in orphans.items() if name not in claimed]
-            candidates = [record.job for record in unclaimed if _is_same_job(record, job.program)]
-            maybe = [r.job for r in unclaimed if r.job in running and _could_be_same_job(r, job.program)]
-            if len(candidates) > 1 or (maybe and not candidates):
-                faults.append(_which(job, candidates or maybe))
-                continue
-        if not candidates:
-            lineage = next(name for name in _lineage_names(job.name) if name not in taken)
-            taken.add(matched.setdefault(job.name, Record(lineage, job.name)).lineage)
-        elif (other := heirs.setdefault(candidates[0], job)) is not job:
-            faults += [_which(other, candidates), _which(job, candidates)]
-        else:
-            matched[job.name] = (orphans | sessions)[candidates[0]]
-    if faults:
-        raise WeirError(*faults)
-    return matched
+
+
+def _named_former(job: Job, orphans: Collection[str], still_jobs: Collection[str]) -> str | None:
+    """A stack that never ran the former job has nothing to take over, which is no fault."""
+    former = job.weir_setting(RENAMED_FROM)
+    if former in orphans:
+        return former
+    if former in still_jobs and former != job.name:
+        cause = f"'{former}' is still a job, so its state cannot move here"
+        raise refusal(cause, f"deploy the rename first, then add the new '{former}'", _place(job))
+    if former != "none" and (hint := did_you_mean(former, orphans, "")):
+        raise refusal(f"the stack has no state of a job '{former}'", hint, _place(job))
+    return None
+
+
+def _recognised_former(job: Job, orphans: Sequence[Record], running: Collection[str]) -> str | None:
+    certain = [record.job for record in orphans if _is_same_job(record, job.program)]
+    possible = [r.job for r in orphans if r.job in running and _could_be_same_job(r, job.program)]
+    if len(certain) > 1 or (possible and not certain):
+        raise WeirError(_which(job, certain or possible))
+    return certain[0] if certain else None
 
 
 def _promoted_from(job: Job) -> str:

@@ -76,11 +76,6 @@ class Statement:
         return frozenset(token.value for token in self.tokens if token.kind in ("word", "name"))
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        """The statement without its layout and comments."""
-        return tuple(self.rewritten.get(token.start, token.text) for token in self.tokens)
-
-    @cached_property
     def subject(self) -> Subject | None:
         if self.verb not in ("CREATE", "REPLACE", "ALTER", "DROP"):
             return None

@@ -1,29 +1,25 @@
 """Runs what is typed into the shell, one statement at a time."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from rich.console import Console
 
 from stack.engine.compiler import Compiler, checked_settings
-from stack.engine.diagnosis import diagnose
 from stack.engine.flink_api import UnreachableError
-from stack.engine.gateway import FlinkError, Page, Session
-from stack.engine.java_errors import root_cause
+from stack.engine.gateway import Session
 from stack.engine.planner import JobPlanner
 from stack.engine.process import LOOPBACK
-from stack.engine.progress import step
 from stack.errors import Fault, WeirError, refusal
 from stack.plan.aliases import resolve_aliases
-from stack.plan.flow import endless_sources
 from stack.plan.job import Job
 from stack.plan.model import is_batch
 from stack.project.jobs import JobFiles
 from stack.project.project import Project
-from stack.rollout.report import value_hint
 from stack.script.create_as import split_create_as
 from stack.script.credentials import inline_credentials
 from stack.script.job import DEFINITIONS, QUERIES, JobScript, read_job, read_shared, writes
@@ -34,9 +30,9 @@ from stack.script.statement import Statement, split_statements
 from stack.shell import results
 from stack.shell.avro_tables import table_for
 from stack.shell.connection import Connection
-from stack.shell.promotion import SessionInsert, remember
+from stack.shell.query import run_query
 from stack.shell.reading import bound_for_reading
-from stack.shell.session_jobs import start_job, watch_start
+from stack.shell.session_jobs import run_insert
 from stack.shell.workspace import Workspace
 
 TYPED = "<shell>"
@@ -69,10 +65,7 @@ class Interpreter:
         statements = split_statements(Source(path, text))
         if credentials := [fault for statement in statements for fault in inline_credentials(statement)]:
             raise WeirError(*credentials)
-        for _, group in groupby(
-            statements, lambda s: ("set", s.in_set) if s.in_set is not None else s.tokens[0]
-        ):
-            first, *others = group
+        for _, (first, *others) in groupby(statements, _unit):
             try:
                 self._run_one([first, *others])
             except WeirError as error:
@@ -136,59 +129,22 @@ class Interpreter:
         if statement.verb in ("EXECUTE", "COMPILE", "UPDATE", "DELETE", "TRUNCATE"):
             raise refusal(f"the shell does not run {statement.verb}", "write with INSERT")
         sent = self._bound(fill_variables(statement, self._connection.settings.vars)).fragment
-        job_ids: set[str] = set()
-
-        def noting_the_job(pages: Iterable[Page]) -> Iterable[Page]:
-            for page in pages:
-                job_ids.update(filter(None, [page.job]))
-                yield page
-
-        is_query = statement.verb in QUERIES
-        show = (
-            results.show_live
-            if self._live
-            else results.show_whole
-            if self._is_batch
-            else results.show_changes
-        )
-        try:
-            with closing(self._session.pages(sent.text, as_text=True)) as pages:
-                (show if is_query else results.show_whole)(noting_the_job(pages), self._console)
-        except FlinkError as error:
-            if not job_ids and "Failed to fetch next result" not in error.causes:
-                raise WeirError(diagnose(error.causes, sent, self._defined)) from None
-            cause = root_cause(error.trace)
-            raise refusal(f"the query failed: {cause}", value_hint(cause)) from None
-        finally:
-            for job in job_ids:
-                self._flink.api.cancel(job, timeout=60)
+        show = results.show_whole
+        if statement.verb in QUERIES and self._live:
+            show = results.show_live
+        elif statement.verb in QUERIES and not self._is_batch:
+            show = results.show_changes
+        run_query(sent, self._session, self._defined, self._flink.api, partial(show, console=self._console))
 
     def _write(self, statements: Sequence[Statement]) -> None:
         sql, aliases = self.workspace.as_job(statements), self._connection.settings.aliases
         script = self._script(self.workspace, sql)
         job = Job(script, resolve_aliases(self._compiler.compile(script), aliases.kafka, aliases.registry))
-        origin, flink_id = start_job(job, self._connection, self._flink)
-        sinks = [table.name for table in job.program.plan.tables() if table.role == "sink"]
-        self._console.out(f"Job ID: {flink_id}")
+        run_insert(job, self._project, self._connection, self._flink, self._console.out)
         if (created := statements[0]).query_start:
+            # Later statements read the table, and must not start its query again.
             definition, _ = split_create_as(created, self._planner.query_columns(self._bound(created)))
             self._define(split_statements(Source(TYPED, definition.text))[0])
-        failure = None
-        try:
-            with step("Waiting to see that it runs (Ctrl-C leaves it to itself)"):
-                health = watch_start(job, self._flink, flink_id)
-            if failure := health.detail if health.state == "failed" else None:
-                raise refusal(f"the job failed: {failure}", value_hint(failure))
-        finally:
-            if not failure:
-                remember(
-                    self._project,
-                    SessionInsert(sql, flink_id, origin if endless_sources(job.program) else None, sinks),
-                )
-        status = {"healthy": "It is running", "finished": "It has finished"}.get(
-            health.state, f"So far, {health.detail}"
-        )
-        self._console.out(f"{status}. `weir promote NAME` makes it a job of its own.")
 
     def _define_topics_named_in(self, statements: Sequence[Statement]) -> None:
         named = {
@@ -218,6 +174,11 @@ class Interpreter:
 
     def _bound(self, statement: Statement) -> Statement:
         return bound_for_reading(statement, self._connection.settings.aliases, self._connection.target)
+
+
+def _unit(statement: Statement) -> int:
+    """The INSERTs of a statement set run together."""
+    return statement.tokens[0].start if statement.in_set is None else statement.in_set
 
 
 def _as_typed(fault: Fault, statement: Statement) -> Fault:

@@ -85,10 +85,13 @@ def show_changes(pages: Iterable[Page], console: Console) -> None:
 def show_live(pages: Iterable[Page], console: Console) -> None:
     """Until the query ends, or q or Ctrl-C is pressed."""
     result, drawn, height = Result(), 0.0, max(console.height - _FRAME_LINES, 1)
+    stopped = False
     with _quit_keys() as quits, Live(console=console, auto_refresh=False, transient=True) as live:
         for page in pages:
             result.apply(page)
-            if stopped := next(quits):
+            stopped = stopped or next(quits)
+            # A job that is still being submitted could not be cancelled yet.
+            if stopped and page.job:
                 break
             if time.monotonic() - drawn > _FRAME_SECONDS:
                 live.update(result.table(height, "; q stops"), refresh=True)

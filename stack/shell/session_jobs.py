@@ -3,25 +3,56 @@
 import base64
 import secrets
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 from stack.config import Topic
 from stack.engine.flink_session import FlinkSession
 from stack.engine.health import Health, HealthWatch
+from stack.engine.progress import step
 from stack.errors import refusal
 from stack.plan.flow import endless_sources, topics_of
 from stack.plan.job import Job
+from stack.project.project import Project
 from stack.rollout.inventory import SESSION_PREFIX
+from stack.rollout.report import value_hint
 from stack.rollout.rollout import first_version
 from stack.rollout.topics import derive_topics, secrets_of
 from stack.shell.connection import Connection
+from stack.shell.promotion import SessionInsert, remember
 
 # Nothing restarts a session job that dies, and its open transaction holds up readers until it times out.
 _TRANSACTION_TIMEOUT_MS = 900_000
 _WATCH_SECONDS = 120
 
 
-def start_job(job: Job, connection: Connection, session: FlinkSession) -> tuple[str, str]:
+def run_insert(
+    job: Job, project: Project, connection: Connection, session: FlinkSession, say: Callable[[str], None]
+) -> None:
+    """Start the job, see that it runs, and note it for `weir promote`."""
+    origin, flink_id = _start(job, connection, session)
+    say(f"Job ID: {flink_id}")
+    health = Health("starting", "it goes on by itself")
+    with suppress(KeyboardInterrupt), step("Waiting to see that it runs"):
+        health = _watch(job, session, flink_id)
+    if health.state == "failed":
+        raise refusal(f"the job failed: {health.detail}", value_hint(health.detail))
+    resumable = origin if endless_sources(job.program) else None
+    remember(project, SessionInsert(job.script.source.text, flink_id, resumable, _sinks(job)))
+    states = {
+        "healthy": "It is running",
+        "finished": "It has finished",
+        "starting": f"For now, {health.detail}",
+    }
+    say(f"{states[health.state]}. `weir promote NAME` makes it a job of its own.")
+
+
+def _sinks(job: Job) -> list[str]:
+    return [table.name for table in job.program.plan.tables() if table.role == "sink"]
+
+
+def _start(job: Job, connection: Connection, session: FlinkSession) -> tuple[str, str]:
     """Returns Weir's id of the session job, and Flink's."""
     if secrets_of(job):
         raise refusal("a session job cannot use secrets", "put the statements in a file under sql/")
@@ -31,7 +62,7 @@ def start_job(job: Job, connection: Connection, session: FlinkSession) -> tuple[
     timeout = min(connection.target.transaction_timeout_ms, _TRANSACTION_TIMEOUT_MS)
     named = replace(job, script=replace(job.script, name=lineage))
     version = first_version(named, replace(connection.target, transaction_timeout_ms=timeout))
-    sinks = ", ".join(table.name for table in job.program.plan.tables() if table.role == "sink")
+    sinks = ", ".join(_sinks(job))
     settings = version.launch["settings"] | {
         "pipeline.name": job.program.settings.get("pipeline.name", sinks)
     }
@@ -45,7 +76,7 @@ def start_job(job: Job, connection: Connection, session: FlinkSession) -> tuple[
     return origin, flink_id
 
 
-def watch_start(job: Job, session: FlinkSession, flink_id: str) -> Health:
+def _watch(job: Job, session: FlinkSession, flink_id: str) -> Health:
     """A job that fails from the start is cancelled, rather than left to restart for ever."""
     bounded = not endless_sources(job.program)
     watch, deadline = HealthWatch(bounded=bounded), time.monotonic() + _WATCH_SECONDS

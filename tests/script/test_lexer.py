@@ -43,7 +43,7 @@ def test_quoted_text_and_comments_never_end_a_statement(text, remark):
     first, second = split_statements(Source("x.sql", sql))
 
     assert [token.value for token in first.tokens] == ["INSERT", text, text.replace("\n", "")]
-    assert second.words == ("INSERT", "b")
+    assert second.as_typed == "INSERT b"
 
 
 @seeded
