@@ -1,5 +1,6 @@
 """Everything that is looked up, judged or refused before the first resource is registered."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -111,11 +112,22 @@ def _uid(cluster: Kubernetes) -> str:
     return str(system["metadata"].get("uid", "")) if system else ""
 
 
-def _refuse_a_move(cluster_id: str, namespace: Namespace, file: SettingsFile) -> None:
+def _stored_resources(attempts: int = 6) -> list[Json]:
+    """Unlike a StackReference, this adds no resource, and sees what a failed update recorded."""
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    # Unlike a StackReference, this adds no resource, and sees what a failed update recorded.
-    stored = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack}).value
-    for resource in (stored or {}).get("outputs", {}).values():
+    try:
+        stored = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": stack}).value
+    except Exception as error:  # Pulumi raises nothing narrower
+        if attempts == 1:
+            raise refusal(f"cannot read the stack's state: {error}", "run this again") from error
+        # The engine is just then saving the state, and a backend on disk can be caught halfway.
+        time.sleep(0.3)
+        return _stored_resources(attempts - 1)
+    return list((stored or {}).get("outputs", {}).values())
+
+
+def _refuse_a_move(cluster_id: str, namespace: Namespace, file: SettingsFile) -> None:
+    for resource in _stored_resources():
         was = resource["outputs"] if resource["type"] == STACK_TYPE else {}
         if cluster_id and was.get("cluster", "") not in ("", cluster_id):
             raise refusal(

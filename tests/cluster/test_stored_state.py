@@ -27,7 +27,15 @@ def project(make_project, cluster, recording):
     succeeded(project.import_state(state))
     restore_keeper(cluster, recording, "weir-stored", recording / "jobs")
     yield project
-    cluster.kubectl("delete", "namespace", "weir-stored", "weir-behind", "--ignore-not-found", "--wait=false")
+    cluster.kubectl(
+        "delete",
+        "namespace",
+        "weir-stored",
+        "weir-ahead",
+        "weir-behind",
+        "--ignore-not-found",
+        "--wait=false",
+    )
 
 
 def test_a_recorded_stack_previews_with_no_replacement_and_no_restart(project):
@@ -53,7 +61,8 @@ def test_a_stack_refuses_another_cluster(project):
 
 def test_two_stacks_at_different_versions_each_get_their_own_verdict(project, cluster, recording, tmp_path):
     """One has had the filter `quantity > 1` since its second version. The other is still at its first."""
-    behind = project.with_stack("behind")
+    ahead, behind = project.with_stack("ahead"), project.with_stack("behind")
+    restore_keeper(cluster, recording, "weir-ahead", recording / "jobs")
     first_versions = shutil.copytree(
         recording / "jobs", tmp_path / "jobs", ignore=shutil.ignore_patterns("2-*")
     )
@@ -63,12 +72,12 @@ def test_two_stacks_at_different_versions_each_get_their_own_verdict(project, cl
 
     lines = [
         decision_line(refused(stack.preview(), "user-totals: mixed").output, "keep")
-        for stack in (project, behind)
+        for stack in (ahead, behind)
     ]
     file.write_text(file.read_text() + lines[0])
     refused(behind.preview(), "user-totals: mixed")
     file.write_text(file.read_text() + lines[1])
 
     assert lines[0] != lines[1]
-    for stack in (project, behind):
+    for stack in (ahead, behind):
         assert "user-totals: mixed, decided: keep" in succeeded(stack.preview()).output
