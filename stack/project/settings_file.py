@@ -1,5 +1,6 @@
 """Reads a stack's settings, and places each fault in `Pulumi.<stack>.yaml`."""
 
+import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,14 @@ class SettingsFile:
             cause = f"this is not YAML: {getattr(error, 'problem', 'it holds a control character')}"
             hint = "indent with spaces, and put odd values in quotes"
             raise refusal(cause, hint, source.place(mark.index if mark else 0)) from None
+        for key, _ in document.value if isinstance(document, yaml.MappingNode) else ():
+            if str(key.value).startswith(PREFIX):
+                place = source.place(key.start_mark.index)
+                raise refusal(
+                    f"'{key.value}' is outside config, so it has no effect", "indent it under config:", place
+                )
+        if blank := re.search(r"^[ \w:.-]*\u00a0", source.text, re.MULTILINE):
+            raise refusal("a no-break space (U+00A0) is not YAML", "retype it", source.place(blank.end() - 1))
         return cls(source, _entry(document, "config")[1], _text(document, "name") or "")
 
     def values(self) -> dict[str, Any]:

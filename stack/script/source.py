@@ -1,7 +1,10 @@
 """A user's file, and text put together from pieces of it."""
 
 import os
+import re
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from stack.errors import Place, refusal
@@ -16,9 +19,13 @@ class Source:
     text: str
 
     def place(self, offset: int) -> Place:
-        start = self.text.rfind("\n", 0, offset) + 1
-        line = self.text[start:].partition("\n")[0]
-        return Place(self.path, self.text.count("\n", 0, offset) + 1, offset - start + 1, line)
+        line = bisect_right(self._line_starts, offset)
+        start, end = self._line_starts[line - 1], self.text.find("\n", offset)
+        return Place(self.path, line, offset - start + 1, self.text[start : end if end >= 0 else None])
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
 
 
 def shown_path(path: Path) -> str:

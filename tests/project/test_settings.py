@@ -31,6 +31,8 @@ def load(folder, text):
         ("  weir:namespace: My_Space", "2:3", "lower-case"),
         ("  weir:vars:\n    a:\n      secure: v1:abc", "3:5", "only values under weir:secrets"),
         ("  weir:secrets:\n    A: hunter2", "3:5", "not encrypted"),
+        ("weir:disposable: true", "2:1", "indent it under config:"),
+        ("  weir:disposable:\u00a0true", "2:19", "no-break space"),
         ("  weir:kafka:\n\tbrokers: 3", "3:1", "not YAML"),
     ],
 )
