@@ -13,6 +13,7 @@ from stack.engine.pods import pod_delay, pod_failure
 from stack.plan.model import Json
 
 _STALE_ERROR_SECONDS = 10
+_HALF_DEPLOYED_SECONDS = 10
 
 
 def is_reconciled(deployment: Json) -> bool:
@@ -58,7 +59,8 @@ class DeploymentWatch:
     def __init__(self, namespace: Namespace, name: str, job: HealthWatch | None) -> None:
         """`job` is None for a session cluster."""
         self._namespace, self._name, self._job = namespace, name, job
-        self._refused_since = time.monotonic()
+        self._refused_since = self._next_look = time.monotonic()
+        self._half_deployed = False
 
     def ask(self) -> Health:
         try:
@@ -91,6 +93,7 @@ class DeploymentWatch:
         except UnreachableError as unreachable:
             if cause := failed_to_initialise(self._namespace, self._name):
                 return Health("failed", cause)
+            self._mend_if_half_deployed(deployment)
             # The operator removes the JobManager of a job a day after its end.
             ended = (
                 self._job.ended(status["state"], _operator_cause(error))
@@ -100,6 +103,19 @@ class DeploymentWatch:
             health = ended or Health("starting", str(unreachable) + _last_word(error))
         delay = next(filter(None, map(pod_delay, pods)), None)
         return Health("starting", delay) if delay and health.state == "starting" else health
+
+    def _mend_if_half_deployed(self, deployment: Json) -> None:
+        """An operator that is stopped in the middle of deploying takes the job for deployed ever after."""
+        if time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + _HALF_DEPLOYED_SECONDS
+        was_half_deployed, self._half_deployed = (
+            self._half_deployed,
+            self._namespace.is_half_deployed(self._name),
+        )
+        if was_half_deployed and self._half_deployed:
+            self._half_deployed = False
+            self._namespace.redeploy(deployment)
 
     def _before_deployment(self, error: str) -> Health:
         self._refused_since = self._refused_since if "ValidationException" in error else time.monotonic()

@@ -47,6 +47,8 @@ class Kubernetes:
 
     def request(self, method: str, path: str, body: object = None, timeout: float = _TIMEOUT) -> bytes:
         url, headers = self._settings.host + path, self._headers()
+        if method == "PATCH" and body:
+            headers["Content-Type"] = "application/merge-patch+json"
         try:
             reply = self._api.call_api(method, url, headers, body, _request_timeout=timeout)
             content: bytes = reply.read()

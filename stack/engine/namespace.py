@@ -41,6 +41,20 @@ class Namespace:
         deployment: Json | None = self.cluster.get(self.path(f"flinkdeployments/{name}", _FLINK))
         return deployment
 
+    def is_half_deployed(self, name: str) -> bool:
+        """Flink creates a JobManager's Deployment first, and then what its pod needs."""
+        needed = f"configmaps/flink-config-{name}", f"configmaps/pod-template-{name}", f"services/{name}-rest"
+        started = self.cluster.get(self.path(f"deployments/{name}", "apis/apps/v1"))
+        return bool(started) and not all(self.cluster.get(self.path(part)) for part in needed)
+
+    def redeploy(self, deployment: Json) -> None:
+        """With no savepoint, which it could not take. The keeper finds the newest state."""
+        spec = {"restartNonce": deployment["spec"].get("restartNonce", 0) + 1}
+        if "job" in deployment["spec"]:
+            spec["job"] = {"upgradeMode": "stateless"}
+        path = self.path(f"flinkdeployments/{deployment['metadata']['name']}", _FLINK)
+        self.cluster.request("PATCH", path, {"spec": spec})
+
     def delete_flink_deployment(self, name: str, timeout: float) -> None:
         deadline = time.monotonic() + timeout
         if self.flink_deployment(name):

@@ -121,6 +121,15 @@ def test_a_rescale_survives_a_restart_of_the_operator_in_its_middle(project, str
     stream.assert_exact()
 
 
+def test_a_job_that_the_operator_left_half_deployed_is_mended(project, stream, cluster):
+    cluster.kubectl("delete", "configmap", "flink-config-ledger", f"--namespace={NAMESPACE}")
+    kill_pods(cluster, "weir/job=ledger,component=jobmanager")
+
+    succeeded(project.up())
+
+    stream.assert_exact()
+
+
 def test_an_update_that_was_killed_is_finished_from_another_machine(project, stream):
     write(project, LEDGER.first_job(note="'c'"))
     update = project.start_up()
