@@ -15,6 +15,7 @@ from stack.components.gate import Gate, gate
 from stack.components.generator import Generator
 from stack.components.images import Images
 from stack.components.keeper import Keeper
+from stack.components.latch import Latch
 from stack.components.registry import Registry
 from stack.components.session_cluster import SessionCluster
 from stack.components.site import Site, child
@@ -58,8 +59,12 @@ class Stack(pulumi.ComponentResource):
         else:
             topics = StrimziKafka("kafka", site, settings.kafka, survey.topics, inside).ready
         registry = Registry("registry", site, settings.registry, target, topics, inside)
+        self._running = [registry.ready]
         if settings.generator.enabled:
-            Generator("generator", site, settings.generator, images.generator, target, registry.ready, inside)
+            generator = Generator(
+                "generator", site, settings.generator, images.generator, target, registry.ready, inside
+            )
+            self._running.append(generator.ready)
 
         timeout = milliseconds(settings.flink.ready_timeout) / 1000
         flink_ready = gate(operator.ready, keeper.ready, images.runner.ready)
@@ -72,6 +77,8 @@ class Stack(pulumi.ComponentResource):
         vacated = gate(*handed_over.values())
         session = SessionCluster("session", platform, vacated, inside) if settings.flink.session else None
         jobs = self._deploy_jobs(platform, topics, registry.ready, handed_over, inside)
+        everything = gate(flink_ready, *self._running, *([session.ready] if session else []))
+        Latch("latch", child(self, depends_on=everything, protect=site.protected))
 
         self.outputs: dict[str, Any] = {
             "namespace": namespace.name,
@@ -141,7 +148,7 @@ class Stack(pulumi.ComponentResource):
                 pulumi.log.info(describe_removal(name))
 
         emptied: dict[str, Gate] = {}
-        ready, outputs = [], {}
+        outputs = {}
         for step in survey.steps:
             job, name = step.job, step.job.name
             if not step.is_unchanged:
@@ -158,7 +165,7 @@ class Stack(pulumi.ComponentResource):
             )
             if step.change.decision == "rebuild":
                 emptied |= dict.fromkeys(writes, deployed.ready)
-            ready.append(deployed.ready)
+            self._running.append(deployed.ready)
             outputs[name] = {
                 "version": step.version.id,
                 "url": deployed.url,
@@ -168,5 +175,8 @@ class Stack(pulumi.ComponentResource):
 
         if changed := [step.version.lineage for step in survey.steps if not step.is_unchanged]:
             kept = survey.settings.flink.kept_savepoints
-            gate(*ready, then=partial(asyncio.to_thread, self._keeper.ask, "prune", names=changed, kept=kept))
+            gate(
+                *self._running,
+                then=partial(asyncio.to_thread, self._keeper.ask, "prune", names=changed, kept=kept),
+            )
         return outputs
