@@ -155,8 +155,13 @@ class JobPlanner:
         paths: dict[tuple[str, ...], str] = {}
         for statement, _ in self._definitions if is_batch(self._settings) else ():
             options = {key.value: statement.value_of(value) for key, value in options_of(statement)}
-            if statement.subject and "path" in options:
-                paths[statement.subject.name] = options["path"]
+            if not (subject := statement.subject):
+                continue
+            if "path" in options:
+                paths[subject.name] = options["path"]
+            elif statement.verb != "ALTER" or statement.keyword(subject.end) == "RESET":
+                # The table is gone, or may no longer be the one that had the path.
+                paths = {name: path for name, path in paths.items() if name[-1] != subject.name[-1]}
         self._set_paths(dict.fromkeys(paths, str(self._session.gateway.scratch)))
         try:
             return self._execute(Fragment.of("EXPLAIN ", inserts))
