@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from stack.engine.flink_api import TERMINAL_STATES, FlinkApi, UnreachableError
 from stack.errors import Fault, WeirError, refusal
-from stack.keeper.store import state_settings
+from stack.keeper.store import savepoint_folder
 from stack.plan.model import Json
 from stack.rollout.rollout import Step
 from stack.script.settings import FROM_CHECKPOINT, PROMOTED_FROM
@@ -18,11 +18,11 @@ Ask = Callable[..., Json]
 def due_handovers(steps: Sequence[Step], session: FlinkApi) -> list[Step]:
     """Raises where a session job has gone without a handover, since only the user knows why."""
     due = [step for step in steps if step.change.record.session]
+    if not due:
+        return []
     running: set[str] = set()
     with suppress(UnreachableError):
-        running = (
-            {job["jid"] for job in session.jobs() if job["state"] not in TERMINAL_STATES} if due else running
-        )
+        running = {job["jid"] for job in session.jobs() if job["state"] not in TERMINAL_STATES}
     faults = []
     for step in due:
         record, origin = step.change.record, step.job.weir_setting(PROMOTED_FROM)
@@ -47,7 +47,7 @@ def hand_over(step: Step, session: FlinkApi, ask: Ask, state_root: str, timeout:
     record = step.change.record
     ask("note_session", lineage=record.lineage, facts={"handed_over": True})
     job = record.session.get("flink_id")
-    folder = state_settings(PurePath(state_root), record.lineage, "")["execution.checkpointing.savepoint-dir"]
+    folder = savepoint_folder(PurePath(state_root), record.lineage)
     try:
         if any(known["jid"] == job for known in session.jobs()):
             session.stop(str(job), folder, timeout)

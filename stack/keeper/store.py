@@ -45,12 +45,16 @@ class Snapshot(NamedTuple):
         return self.path if self.is_savepoint else self.path.parent
 
 
+def savepoint_folder(root: PurePath, lineage: str) -> str:
+    """One for all versions: the operator puts the old version's savepoint where the new one's spec says."""
+    return f"file://{(root / 'jobs' / lineage).as_posix()}/savepoints"
+
+
 def state_settings(root: PurePath, lineage: str, version: str) -> dict[str, str]:
-    """Savepoints have one folder: the operator puts the old version's where the new version's spec says."""
     folder = (root / "jobs" / lineage).as_posix()
     return {
         "execution.checkpointing.dir": f"file://{folder}/{version}/checkpoints",
-        "execution.checkpointing.savepoint-dir": f"file://{folder}/savepoints",
+        "execution.checkpointing.savepoint-dir": savepoint_folder(root, lineage),
     }
 
 

@@ -22,7 +22,7 @@ from stack.errors import Fault, WeirError, refusal
 from stack.keeper import KeeperError
 from stack.keeper import requests as keeper
 from stack.keeper.start import prepare_start
-from stack.keeper.store import state_settings
+from stack.keeper.store import savepoint_folder
 from stack.local import services
 from stack.local.secrets import require_secrets
 from stack.plan.bind import Target
@@ -197,10 +197,10 @@ class LocalEnvironment:
     def _stop(self, name: str) -> Version | None:
         if not (running := self.running.pop(name, None)):
             return None
-        folders = state_settings(self.state, running.version.lineage, running.version.id)
+        folder = savepoint_folder(self.state, running.version.lineage)
         # Flink forgets a job an hour after its end.
         with suppress(UnreachableError):
-            self.flink.stop(running.flink_id, folders["execution.checkpointing.savepoint-dir"], self._timeout)
+            self.flink.stop(running.flink_id, folder, self._timeout)
         return running.version
 
     def _retire(self, name: str) -> None:
